@@ -1,0 +1,32 @@
+// Brings node_modules/ and dist/ up to date, so that `npm start` and `npm test` work in a fresh clone.
+// Plain JavaScript with no imports from packages: it runs before anything is installed.
+import { spawnSync } from 'node:child_process';
+import { chmodSync, readdirSync, statSync, writeFileSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+
+process.chdir(fileURLToPath(new URL('..', import.meta.url)));
+
+const changedAt = (path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+
+function run(command, ...words) {
+  const { status } = spawnSync(command, words, { stdio: ['ignore', 2, 2] });
+  if (status !== 0) process.exit(status ?? 1);
+}
+
+if (
+  !changedAt('node_modules/typescript') ||
+  changedAt('package-lock.json') > changedAt('node_modules/.package-lock.json')
+) {
+  console.error('Installing dependencies…');
+  run('npm', 'ci', '--include=dev', '--ignore-scripts', '--no-audit', '--no-fund');
+}
+
+const stamp = 'dist/.built';
+const sources = readdirSync('server', { recursive: true }).map((name) => `server/${name}`);
+if ([...sources, 'tsconfig.json', 'package-lock.json'].some((path) => changedAt(path) > changedAt(stamp))) {
+  console.error('Building…');
+  // Types are checked by `npm run lint`; leaving that out makes the first start several times quicker.
+  run(process.execPath, 'node_modules/typescript/bin/tsc', '--noCheck');
+  chmodSync('dist/cli/main.js', 0o755);
+  writeFileSync(stamp, '');
+}

@@ -1,0 +1,25 @@
+export const OS_NAMES = ['flatcar', 'fedora-coreos', 'container-linux'] as const;
+export type OsName = (typeof OS_NAMES)[number];
+
+export const CHANNELS: Record<OsName, readonly string[]> = {
+  flatcar: ['stable', 'beta', 'alpha', 'lts'],
+  'fedora-coreos': ['stable', 'testing', 'next'],
+  'container-linux': ['stable', 'beta', 'alpha'],
+};
+
+/** A profile's `os`. The channel is one of CHANNELS, and the version is `current` or digits and dots. */
+export interface Os {
+  name: OsName;
+  channel: string;
+  version: string;
+}
+
+export type Architecture = 'x86_64' | 'arm64';
+
+/** The files that boot an OS from RAM, as paths under the assets folder. */
+export interface OsImage {
+  kernel: string;
+  initrd: string;
+  /** Fedora CoreOS fetches its root file system by itself, once the kernel runs. */
+  rootfs?: string;
+}
