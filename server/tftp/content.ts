@@ -1,0 +1,45 @@
+import type { BigIntStats } from 'node:fs';
+import type { FileHandle } from 'node:fs/promises';
+import { fault } from '../source/diagnostic.js';
+
+export interface OpenFile {
+  handle: FileHandle;
+  /** The same for all who open these bytes, and for nobody else. */
+  identity: string;
+}
+
+/** Bytes that never change: a read fails rather than return others. */
+export interface Content {
+  /** Equal keys mean equal bytes. */
+  key: string;
+  size: number;
+  /** Short only at the end. */
+  read(position: number, length: number): Promise<Buffer>;
+}
+
+/** A writer can put mtime back, but not ctime. That moves too when the file is unlinked, which harms no reader. */
+function rewritten(before: BigIntStats, now: BigIntStats): boolean {
+  if (now.size !== before.size || now.mtimeNs !== before.mtimeNs) return true;
+  return now.ctimeNs !== before.ctimeNs && now.nlink === before.nlink;
+}
+
+export async function contentOf({ handle, identity }: OpenFile): Promise<Content> {
+  const opened = await handle.stat({ bigint: true });
+  const size = Number(opened.size);
+  return {
+    key: `${identity} ${size} ${opened.ctimeNs}`,
+    size,
+    async read(position, length) {
+      const bytes = Buffer.allocUnsafeSlow(Math.min(length, size - position));
+      const { bytesRead } = await handle.read(bytes, 0, bytes.length, position);
+      if (bytesRead < bytes.length || rewritten(opened, await handle.stat({ bigint: true }))) {
+        throw fault(
+          undefined,
+          'the file changed while it was being sent',
+          'To replace a file that is in use, write the new one beside it and rename it over the old.',
+        );
+      }
+      return bytes;
+    },
+  };
+}
