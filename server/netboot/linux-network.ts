@@ -1,0 +1,38 @@
+// What Linux tells of the network under /proc/net, and Node does not. Other systems have none of it.
+import { existsSync, readFileSync } from 'node:fs';
+import { decodeAddress } from '../dhcp/options.js';
+
+function matchesIn(table: string, pattern: RegExp): string[][] {
+  const path = `/proc/net/${table}`;
+  return existsSync(path) ? [...readFileSync(path, 'utf8').matchAll(pattern)].map((match) => match.slice(1)) : [];
+}
+
+/** Every interface, up or down. */
+export function interfaceNames(): string[] {
+  return matchesIn('dev', /^ *([^\s:]+):/gm).flat();
+}
+
+/** The kernel's number for an interface that is up, with or without a link: each such is in a multicast group. */
+export function indexIfUp(name: string): string | undefined {
+  return matchesIn('igmp', /^(\d+)\t([^\s:]+) *:/gm).find((row) => row[1] === name)?.[0];
+}
+
+/** This host's IPv4 addresses, on whichever interface. */
+export function localAddresses(): string[] {
+  return [...new Set(matchesIn('fib_trie', /-- ([\d.]+)\n(?: +\/.*\n)*? +\/32 host LOCAL/g).flat())];
+}
+
+/** The subnets that each interface reaches without a router. */
+export function attachedSubnets(): { name: string; address: string; netmask: string }[] {
+  const dotted = (hex: string) => decodeAddress(Buffer.from(hex, 'hex').reverse());
+  return matchesIn('route', /^(\S+)\t(\w{8})\t0{8}(?:\t\S+){4}\t(?!0{8})(\w{8})/gm).map(
+    ([name = '', address = '', netmask = '']) => ({ name, address: dotted(address), netmask: dotted(netmask) }),
+  );
+}
+
+/** An identifier for each IPv4 socket on a UDP port, whichever process holds it. */
+export function socketsOnPort(port: number): string[] {
+  return matchesIn('udp', /^ *\d+: \w{8}:(\w{4})(?: +\S+){7} +(\d+)/gm)
+    .filter(([hex = '']) => Number.parseInt(hex, 16) === port)
+    .map(([, inode = '']) => inode);
+}

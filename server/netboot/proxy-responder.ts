@@ -1,0 +1,85 @@
+import type { Logger } from 'pino';
+import { decodeMessage, encodeMessage } from '../dhcp/message.js';
+import { firmwareOf } from './boot-file.js';
+import type { Datagram } from './dhcp-ports.js';
+import { createLogLimit } from './log-limit.js';
+import { createLoopGuard } from './loop-guard.js';
+import { type Answer, decide, type ProxyPolicy, type Silence } from './proxy-decision.js';
+
+export interface ProxyResponderOptions extends Omit<ProxyPolicy, 'isLooping'> {
+  /** Called when a request shows the address of a machine that is served. */
+  onSeen?(address: string, mac: string): void;
+  log: Logger;
+}
+
+/** Long enough to cover one boot's retries and its second request, to port 4011. */
+const OFFER_QUIET_MS = 10_000;
+const COMPLAINT_QUIET_MS = 300_000;
+const XID_DIGITS = 8;
+
+function describeOffer({ client, file }: Answer): string {
+  const { name } = firmwareOf(client);
+  if (file.kind === 'script') return `Pointed iPXE on ${name} to ${file.name}`;
+  return `Offered ${file.name} to ${file.kind === 'loader' ? `${name} firmware` : `a cut-down iPXE on ${name}`}`;
+}
+
+/** Answers proxyDHCP datagrams, and logs each answer and each reason for silence. */
+export function createProxyResponder({ onSeen, log, ...rest }: ProxyResponderOptions) {
+  const loops = createLoopGuard();
+  const policy = { ...rest, isLooping: loops.isLooping };
+  // Each kind of line has a limit of its own, so that a flood of strangers hides no offer.
+  const limit = (lines: string, quietMs: number) =>
+    createLogLimit({ quietMs, onFlood: () => log.warn(`Too many DHCP ${lines} to log them all`) });
+  const mayLog = {
+    offer: limit('offers', OFFER_QUIET_MS),
+    refusal: limit('refusals', COMPLAINT_QUIET_MS),
+    routine: limit('datagrams', OFFER_QUIET_MS),
+    error: limit('errors', COMPLAINT_QUIET_MS),
+  };
+
+  function logSilence({ reason, hint, client }: Silence, { from }: Datagram, xid?: string): void {
+    const mac = client?.mac;
+    if (hint) {
+      if (!mayLog.refusal(`${mac} ${reason}`)) return;
+      log.info({ step: 'no-offer', mac, uuid: client?.uuids[0], xid, hint }, `Made no boot offer: ${reason}`);
+    } else if (log.isLevelEnabled('debug') && mayLog.routine(`${xid ?? from.address} ${reason}`)) {
+      log.debug({ mac, address: from.address, xid }, `Ignored a DHCP datagram: ${reason}`);
+    }
+  }
+
+  function respond(datagram: Datagram): void {
+    const request = decodeMessage(datagram.bytes);
+    if ('malformed' in request) {
+      logSilence({ reason: request.malformed }, datagram);
+      return;
+    }
+    const xid = request.xid.toString(16).padStart(XID_DIGITS, '0');
+    const decision = decide({ request, from: datagram.from, port: datagram.port }, policy);
+    if (decision.client && decision.address) onSeen?.(decision.address, decision.client.mac);
+    if ('reason' in decision) {
+      logSilence(decision, datagram, xid);
+      return;
+    }
+    const { reply, to, client, file, address } = decision;
+    datagram.reply(encodeMessage(reply), to);
+    loops.answered(client.mac, request.xid, file);
+    if (mayLog.offer(`${client.mac} ${file.name}`)) {
+      log.info({ step: 'offer', mac: client.mac, address, xid, file: file.name }, describeOffer(decision));
+    }
+  }
+
+  function onError(error: Error): void {
+    if (mayLog.error(error.message)) log.warn({ err: error }, `proxyDHCP failed: ${error.message}`);
+  }
+
+  return {
+    onError,
+    onDatagram(datagram: Datagram): void {
+      try {
+        respond(datagram);
+      } catch (thrown) {
+        onError(thrown as Error);
+      }
+    },
+  };
+}
