@@ -2,6 +2,7 @@ import type { Level, Logger } from 'pino';
 import type { AssetLibrary } from '../assets/library.js';
 import { errorCode, Fault, printable } from '../source/diagnostic.js';
 import { type Report, startTftpServer, type TftpServer } from '../tftp/server.js';
+import { createLogLimit } from './log-limit.js';
 
 const ASSETS = 'assets/';
 /** Files that iPXE, shim, GRUB and PXELINUX look for on every boot, and do without. */
@@ -89,12 +90,17 @@ function describe(report: Report): Line {
 
 /** Serves loaders at the root and assets under `assets/`. Rejects with the system's error if it cannot listen. */
 export function startTftpService({ assets, macOf, log, ...settings }: TftpServiceOptions): Promise<TftpServer> {
+  const mayComplain = createLogLimit({
+    quietMs: 0,
+    onFlood: () => log.warn('so many TFTP requests are failing that only some are logged'),
+  });
   return startTftpServer({
     ...settings,
     open: (path) => (path.startsWith(ASSETS) ? assets.open(path.slice(ASSETS.length)) : assets.openLoader(path)),
     onReport(report) {
       const { address, path, bytes, milliseconds } = report;
       const { level, message, ...details } = describe(report);
+      if ((level === 'warn' || level === 'error') && !mayComplain(address)) return;
       const step = path.startsWith(ASSETS) ? 'asset' : 'loader';
       log[level]({ step, mac: macOf?.(address), address, file: quote(path), bytes, milliseconds, ...details }, message);
     },

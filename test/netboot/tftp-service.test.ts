@@ -73,3 +73,19 @@ t.test("a client's text stays text in the log", async (t) => {
 t.test("a port that is taken rejects with the system's error", async (t) => {
   await t.rejects(start(t, { port: (await start(t)).port }), { code: 'EADDRINUSE', syscall: 'bind' });
 });
+
+t.test('a flood of bad requests does not fill the log', async (t) => {
+  const service = await start(t);
+  const client = await rawClient(t, service);
+  const requests = 3000;
+  for (let count = 0; count < requests; count++) {
+    await client.send(request('ipxe.efi', {}, 'mail'));
+    await client.next();
+  }
+  await fetchFile(service, 'ipxe.efi');
+  const warnings = [];
+  for (let line = await service.nextLine(); line.level === warn; line = await service.nextLine())
+    warnings.push(line.msg);
+  t.ok(warnings.length < requests);
+  t.match(warnings.join('\n'), /only some are logged/);
+});
