@@ -74,7 +74,7 @@ export function createFlatcar(options: {
       const { readSignature, signatureObjection, signerOf } = await pgp();
       const url = urlOf(os, arch, posix.basename(imagePaths(os, arch)[part] ?? ''));
       const signature = await readSignature(await remote.document(`${url}.sig`)).catch(() => {
-        throw fault(undefined, `${url}.sig is not an OpenPGP signature`);
+        throw fault(undefined, `${url}.sig is not an OpenPGP signature of a file`);
       });
       const key = signerOf(signature, keyFile ? await readOwnKeys(keyFile) : [await refreshedKey(os.channel)]);
       if (!key) {

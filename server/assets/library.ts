@@ -32,6 +32,8 @@ export interface AssetLibrary {
 export interface ManagedAssetLibrary extends AssetLibrary {
   /** The OS with `current` replaced by its pin, if it has one. */
   pinned(os: Os, arch: Architecture): Os;
+  /** Reads the stored pins now. A Fault if they are damaged. */
+  reloadPins(): void;
   /** Brings whatever of the image is missing. With `update`, `current` moves to the newest release. */
   fetch(os: Os, arch: Architecture, options?: { update?: boolean | undefined }): Promise<void>;
   /** Where the loader is or will be: a path under the assets folder, or an absolute one in the system's package. */
@@ -127,6 +129,7 @@ export function createAssetLibrary(options: AssetLibraryOptions): ManagedAssetLi
     image,
     locateLoader,
     pinned: supply.pinned,
+    reloadPins: supply.reloadPins,
     close: supply.close,
 
     prefetch(os, arch) {

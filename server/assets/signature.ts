@@ -13,10 +13,15 @@ export function readKeys(bytes: Buffer): Promise<Key[]> {
   return isArmored(bytes) ? openpgp.readKeys({ armoredKeys: textOf(bytes) }) : openpgp.readKeys({ binaryKeys: bytes });
 }
 
-export function readSignature(bytes: Buffer): Promise<Signature> {
-  return isArmored(bytes)
+/** Keeps only signatures of a file's exact bytes: a "standalone" one, for instance, would hold for any file. */
+export async function readSignature(bytes: Buffer): Promise<Signature> {
+  const { packets } = await (isArmored(bytes)
     ? openpgp.readSignature({ armoredSignature: textOf(bytes) })
-    : openpgp.readSignature({ binarySignature: bytes });
+    : openpgp.readSignature({ binarySignature: bytes }));
+  const ofBytes = new openpgp.PacketList<openpgp.SignaturePacket>();
+  ofBytes.push(...packets.filter(({ signatureType }) => signatureType === openpgp.enums.signature.binary));
+  if (!ofBytes.length) throw new Error('no signature of binary data');
+  return new openpgp.Signature(ofBytes);
 }
 
 /** The key that, itself or by a subkey, claims to have made the signature. */
@@ -41,8 +46,18 @@ export async function signatureObjection(file: string, signature: Signature, key
       // Extending a key's life replaces its self-signature with one that is newer than the releases it has signed.
       config: { allowInsecureVerificationWithReformattedKeys: true },
     });
-    for await (const _chunk of data);
-    await Promise.any(signatures.map(({ verified }) => verified));
+    // The hash is fed only as the data is drawn.
+    await data.pipeTo(new WritableStream());
+    await Promise.any(
+      signatures.map(async ({ keyID, verified, signature: made }) => {
+        await verified;
+        // With a newer self-signature the library skips the expiry, though that self-signature still states it.
+        const [signer] = key.getKeys(keyID);
+        const expiry = await signer?.getExpirationTime();
+        const created = (await made).packets[0]?.created;
+        if (expiry instanceof Date && created && created >= expiry) throw new Error('the key had expired by then');
+      }),
+    );
     return undefined;
   } catch (thrown) {
     const reason: Error = thrown instanceof AggregateError ? (thrown.errors[0] ?? thrown) : thrown;

@@ -35,6 +35,7 @@ export interface SupplyOptions {
 export interface Supply {
   /** The OS with `current` replaced by its pin, if it has one. From memory. */
   pinned(os: Os, arch: Architecture): Os;
+  reloadPins(): void;
   /** Why that file cannot be downloaded, if that is known without asking anybody. */
   obstacle(os: Os, path: string): Fault | undefined;
   /** The OS with `current` replaced by its pin, which is made if need be. */
@@ -110,6 +111,7 @@ export function createSupply(root: string, onPinChange: () => void, options: Sup
   return {
     pinned,
     obstacle,
+    reloadPins: pins.reload,
     async resolve(os, arch) {
       if (pinned(os, arch).version === CURRENT) pins.reload();
       if (pinned(os, arch).version === CURRENT) {

@@ -73,11 +73,13 @@ async function receive(transfer: Transfer, response: RemoteResponse, offset: num
     for (;;) {
       transfer.onProgress(received, total);
       const next = await chunks.next().catch((thrown: unknown) => networkFault(url, thrown));
+      // The iterator drops what arrived just ahead of a cut, but the stream still holds it.
+      const chunk: Buffer | null | undefined = next instanceof Fault ? response.body.read() : next.value;
+      received += chunk?.length ?? 0;
+      if (received > maxBytes) throw await tooLarge();
+      if (chunk) await file.appendFile(chunk);
       if (next instanceof Fault) return next;
       if (next.done) break;
-      received += next.value.length;
-      if (received > maxBytes) throw await tooLarge();
-      await file.appendFile(next.value);
     }
     if (received < (total ?? 0)) return fault(undefined, `${url} ended after ${received} of ${total} bytes`);
     await file.sync();
