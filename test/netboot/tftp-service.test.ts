@@ -2,6 +2,7 @@ import { EventEmitter, on } from 'node:events';
 import { join } from 'node:path';
 import pino from 'pino';
 import t from 'tap';
+import { createAssetLibrary } from '../../server/assets/library.js';
 import { startTftpService } from '../../server/netboot/tftp-service.js';
 import { fault } from '../../server/source/diagnostic.js';
 import { errorPacket, fetchFile, rawClient, request } from '../tftp/client.js';
@@ -88,4 +89,33 @@ t.test('a flood of bad requests does not fill the log', async (t) => {
     warnings.push(line.msg);
   t.ok(warnings.length < requests);
   t.match(warnings.join('\n'), /only some are logged/);
+});
+
+t.test('no spelling of a name leaves the assets folder', async (t) => {
+  const folder = t.testdir({ secret: 'secret', assets: { open: 'open' } });
+  const log = pino({ level: 'silent' });
+  const assets = createAssetLibrary({
+    assetsPath: join(folder, 'assets'),
+    wanted: () => [],
+    offline: true,
+    systemLoaderFolders: [],
+    log,
+  });
+  const { port, close } = await startTftpService({ host: '127.0.0.1', port: 0, assets, log });
+  t.teardown(() => Promise.all([close(), assets.close()]));
+  const service = { address: '127.0.0.1', port };
+  t.equal(String((await fetchFile(service, 'assets/open')).bytes), 'open');
+  const secret = join(folder, 'secret');
+  for (const name of [
+    '../secret',
+    '..\\secret',
+    'assets/../secret',
+    'assets\\..\\secret',
+    secret,
+    `assets/${secret}`,
+    'assets',
+    '',
+  ]) {
+    await t.rejects(fetchFile(service, name), { code: 1 }, name);
+  }
 });
