@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { errorCode } from '../source/diagnostic.js';
 
 /** A lock that its holder has not touched for this long belonged to a process that died. */
-const LOCK_STALE_MS = 15_000;
+const LOCK_STALE_MS = 10_000;
 const LOCK_POLL_MS = 100;
 
 /** A private name next to a file, and so on its disk even where a link leads to another: a rename must not copy. */
