@@ -14,6 +14,7 @@ import { joinSpans, type Span, staysText } from './spans.js';
 export type Json = string | number | bigint | boolean | null | Json[] | JsonObject;
 export type JsonObject = { [key: string]: Json };
 export type JsonPath = readonly (string | number)[];
+export type Locator = (path: JsonPath, part?: 'key' | 'value') => Location;
 
 export const MAX_NESTING = 100;
 
@@ -80,7 +81,7 @@ export function parseJson(source: SourceText): Json {
 }
 
 /** Finds where a path's value or key is written; for a path that is not there, its nearest ancestor. */
-export function jsonLocator(source: SourceText): (path: JsonPath, part?: 'key' | 'value') => Location {
+export function jsonLocator(source: SourceText): Locator {
   let tree: Node | undefined;
   return (path, part = 'value') => {
     tree ??= parseTree(source.text, [], { allowTrailingComma: true });

@@ -1,0 +1,44 @@
+import { statSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { Catalog } from '../catalog/catalog.js';
+import { keysInFile } from '../model/ssh-key.js';
+import { fault } from '../source/diagnostic.js';
+import { readSourceFile } from '../source/source-file.js';
+
+/** The flags of every command that reads a data directory. */
+export interface DataFlags {
+  dataPath: string;
+  assetsPath?: string | undefined;
+  statePath?: string | undefined;
+  sshKey?: string[] | undefined;
+  offline?: boolean | undefined;
+  mirror?: string | undefined;
+  flatcarKey?: string | undefined;
+}
+
+export function assetSettings(flags: DataFlags) {
+  return {
+    assetsPath: resolve(flags.assetsPath ?? join(flags.dataPath, 'assets')),
+    privatePaths: [resolve(flags.statePath ?? join(flags.dataPath, 'state'))],
+    offline: flags.offline ?? false,
+    mirror: flags.mirror,
+    flatcarKey: flags.flatcarKey,
+  };
+}
+
+/** Throws a Fault. */
+export function loadCatalog({ dataPath }: DataFlags): Catalog {
+  if (!statSync(dataPath, { throwIfNoEntry: false })?.isDirectory()) {
+    throw fault(
+      { file: dataPath },
+      'there is no such data directory',
+      `Correct --data-path, or make one: firesteel init ${dataPath}`,
+    );
+  }
+  return new Catalog(resolve(dataPath));
+}
+
+/** Throws a Fault. */
+export function sharedSshKeys({ sshKey = [] }: DataFlags): string[] {
+  return sshKey.flatMap((path) => keysInFile(readSourceFile(path)));
+}

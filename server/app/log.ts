@@ -1,0 +1,50 @@
+import { styleText } from 'node:util';
+import { type DestinationStream, destination, type Logger, pino } from 'pino';
+import { type Diagnostic, headline, isError, printable } from '../source/diagnostic.js';
+
+const FLUSH_MS = 20;
+/** If nobody reads the log, lines past this are dropped, so that machines still boot and memory stays bounded. */
+const MAX_BACKLOG_BYTES = 8 * 1024 * 1024;
+const COLOURS = { debug: 'dim', warn: 'yellow', error: 'red' } as const;
+
+function readable(line: string): string {
+  const { time, level, mac, address, msg = '', hint, err } = JSON.parse(line);
+  const colour = COLOURS[level as keyof typeof COLOURS];
+  const who = mac ?? address;
+  const clock = styleText('dim', new Date(time).toTimeString().slice(0, 8));
+  const text = colour ? styleText(colour, printable(msg)) : printable(msg);
+  const notes = [hint, ...(err?.stack?.split('\n') ?? [])]
+    .filter(Boolean)
+    .map((note) => `         ${printable(note)}\n`);
+  return `${clock} ${who ? `${styleText('cyan', printable(who).padEnd(17))}  ` : ''}${text}\n${notes.join('')}`;
+}
+
+/** Gathers lines, because one write for each would cost more than the request that it tells of. */
+function batched(): DestinationStream {
+  const stream = destination({ dest: 1, sync: false, maxLength: MAX_BACKLOG_BYTES, maxWrite: 1024 * 1024 });
+  let pending = '';
+  const flush = () => {
+    if (pending) stream.write(pending);
+    pending = '';
+  };
+  process.prependListener('exit', flush);
+  return {
+    write(line) {
+      if (!pending) setTimeout(flush, FLUSH_MS);
+      pending += line;
+    },
+  };
+}
+
+/** Readable lines on a terminal, and JSON lines elsewhere. */
+export function createLog(level: string): Logger {
+  const stream = process.stdout.isTTY
+    ? { write: (line: string) => void process.stdout.write(readable(line)) }
+    : batched();
+  return pino({ level, base: null, formatters: { level: (label) => ({ level: label }) } }, stream);
+}
+
+export function logDiagnostic(log: Logger, diagnostic: Diagnostic): void {
+  const { file, line, column, hint } = diagnostic;
+  log[isError(diagnostic) ? 'error' : 'warn']({ file, line, column, hint }, headline(diagnostic));
+}

@@ -1,0 +1,62 @@
+import { unescape as percentDecode } from 'node:querystring';
+import type { AssetLibrary } from '../assets/library.js';
+import type { Catalog } from '../catalog/catalog.js';
+import { CONFIG_FOLDERS, type Profile } from '../model/profile.js';
+import { attempt, type Diagnostic, Fault, headline, isError, warning } from '../source/diagnostic.js';
+import { profileOf } from './boot-service.js';
+
+export type AssetIndex = Pick<AssetLibrary, 'image' | 'presence'>;
+
+export function diagnosticsFrom(work: () => unknown): readonly Diagnostic[] {
+  const result = attempt(work);
+  return result instanceof Fault ? result.diagnostics : [];
+}
+
+/** Errors first, each thing once. */
+export function tidy(diagnostics: readonly Diagnostic[]): Diagnostic[] {
+  const distinct = new Map(diagnostics.map((diagnostic) => [headline(diagnostic), diagnostic]));
+  return [...distinct.values()].sort((a, b) => Number(isError(b)) - Number(isError(a)));
+}
+
+function missingAssets(
+  { os, kernel, initrds, locate }: Profile,
+  assets: AssetIndex,
+  isMissing: (path: string) => boolean,
+): Diagnostic[] {
+  const images = [
+    ...(kernel ? [{ url: kernel.url, field: ['boot', 'kernel'] }] : []),
+    ...initrds.map(({ url }, index) => ({ url, field: ['boot', 'initrd', index] })),
+    ...Object.values(os ? assets.image(os, 'x86_64') : {}).map((path) => ({ url: `/assets/${path}`, field: ['os'] })),
+  ];
+  return images.flatMap(({ url, field }) => {
+    const path = /^\/?assets\/([^?$]+)(?:\?|$)/.exec(url)?.[1];
+    if (path === undefined || !isMissing(percentDecode(path))) return [];
+    const fetchable = field[0] === 'os' && os?.name !== 'container-linux';
+    const hint = fetchable
+      ? 'Run `firesteel assets fetch` where it can be downloaded.'
+      : 'Put the file there, or correct the path.';
+    return warning(locate(field), `assets/${path} is missing`, hint);
+  });
+}
+
+/** What is wrong in each file, and each profile, template or asset that is named and not there. Nothing is rendered. */
+export function checkReferences(catalog: Catalog, assets: AssetIndex): Diagnostic[] {
+  const [groups, profiles] = [catalog.allGroups(), catalog.allProfiles()];
+  const known = new Map<string, boolean>();
+  const isMissing = (path: string) =>
+    known.get(path) ?? known.set(path, assets.presence(path) === 'missing').get(path) === true;
+  return tidy([
+    ...catalog.diagnostics(),
+    ...groups.flatMap((group) => diagnosticsFrom(() => profileOf(catalog, group))),
+    ...[...profiles, ...groups].flatMap(({ snippets }) =>
+      snippets.flatMap((snippet) => diagnosticsFrom(() => catalog.template('ignition', snippet))),
+    ),
+    ...profiles.flatMap((profile) => [
+      ...CONFIG_FOLDERS.flatMap((folder) => {
+        const reference = profile.configs[folder];
+        return reference ? diagnosticsFrom(() => catalog.template(folder, reference)) : [];
+      }),
+      ...missingAssets(profile, assets, isMissing),
+    ]),
+  ]);
+}

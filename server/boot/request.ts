@@ -1,0 +1,68 @@
+import { parseMac } from '../model/mac.js';
+import { labelName, type Machine } from '../model/machine.js';
+import { error, Fault, type Location } from '../source/diagnostic.js';
+
+/** A machine's request for one of its boot files, whatever carried it. */
+export interface BootRequest extends Machine {
+  rawQuery: string;
+  /** This server as the machine reaches it, such as `http://192.0.2.1:8080`. Throws a BadRequest. */
+  origin(): string;
+  /** The newest Ignition spec that the client says it reads. */
+  newestSpec?: string | undefined;
+}
+
+/** A fault in what the client sent, and not in the operator's files. */
+export class BadRequest extends Fault {
+  constructor(message: string, hint?: string, at?: Location) {
+    super(error(at, message, hint));
+  }
+}
+
+const MAX_LABELS = 100;
+
+/** iPXE cannot percent-encode `&`, `+` or `#`, so the first script sends free text in hexadecimal. */
+export const HEX_LABELS = new Map(['hostname', 'domain', 'serial'].map((label) => [`${label}_hex`, label]));
+
+function fromHex(key: string, hex: string): string {
+  if (!/^(?:[0-9a-f]{2})*$/i.test(hex)) throw new BadRequest(`"${key}" is not hexadecimal`);
+  // Some DHCP servers end their text options with a NUL.
+  return Buffer.from(hex, 'hex').toString().replace(/\0+$/, '');
+}
+
+/** The first value of each key. Throws a BadRequest. */
+export function labelsOf(query: Iterable<[string, string]>): Map<string, string> {
+  const labels = new Map<string, string>();
+  for (const [key, value] of query) {
+    const decoded = HEX_LABELS.get(key);
+    const label = decoded ?? labelName(key);
+    if (!labels.has(label)) labels.set(label, decoded ? fromHex(key, value) : value);
+  }
+  if (labels.size > MAX_LABELS) throw new BadRequest(`the request has more than ${MAX_LABELS} labels`);
+  const written = labels.get('mac');
+  if (written === '') labels.delete('mac');
+  if (!written) return labels;
+  const mac = parseMac(written);
+  if (!mac) {
+    const hint = written.includes('$')
+      ? 'Only iPXE fills in ${…}. Did something else ask?'
+      : 'Send one like 52:54:00:a1:9c:ae.';
+    throw new BadRequest(`"${written.slice(0, 80)}" is not a MAC address`, hint);
+  }
+  return labels.set('mac', mac);
+}
+
+const percentEncoded = (character: string) => `%${character.charCodeAt(0).toString(16).toUpperCase().padStart(2, '0')}`;
+
+/** The same query, less any character that is syntax inside quotes to a shell, or anywhere to YAML, JSON or iPXE. */
+export function inertQuery(query: string): string {
+  return query.replace(/[^\w.%&=+/:,@-]/g, percentEncoded);
+}
+
+/** A query that gives the same labels again. */
+export function queryOf(labels: ReadonlyMap<string, string>): string {
+  const pairs: string[] = [];
+  for (const [key, value] of labels) {
+    pairs.push(`${encodeURIComponent(key)}=${key === 'mac' ? value.replaceAll(':', '-') : encodeURIComponent(value)}`);
+  }
+  return inertQuery(pairs.join('&'));
+}

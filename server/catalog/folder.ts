@@ -1,0 +1,177 @@
+import { type Dirent, lstatSync, readdirSync, type Stats, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { attempt, errorCode, Fault, fault } from '../source/diagnostic.js';
+import { readSourceFile, type SourceFile } from '../source/source-file.js';
+
+/** What is known of one file. With both a value and a fault, the value is the last good version. */
+export interface Loaded<T> {
+  value: T | undefined;
+  fault: Fault | undefined;
+  /** The text that would not parse. */
+  brokenText: string | undefined;
+}
+
+/** Told of each place that a scan is about to read, so that it can watch there first and miss no change. */
+export interface ScanObserver {
+  directory(path: string, prefix: string): void;
+  link(path: string): void;
+}
+
+export interface FolderOptions<T> {
+  root: string;
+  name: string;
+  /** Whether subfolders count. */
+  deep: boolean;
+  /** Whether a file is one of the folder's own, and not an editor's leftover. */
+  accepts(name: string): boolean;
+  /** Whether every file is parsed, or only those that have been asked for. */
+  eager: boolean;
+  parse(file: SourceFile): T;
+  /** Called for each file that was added, changed or removed. */
+  changed(name: string, now: Loaded<T> | undefined, before: Loaded<T> | undefined): void;
+}
+
+const MAX_FOLDER_DEPTH = 32;
+const UNREADABLE = 'unreadable';
+
+const isAbsent = (thrown: unknown) => errorCode(thrown) === 'ENOENT' || errorCode(thrown) === 'ENOTDIR';
+
+function statOf(path: string): Stats | undefined {
+  try {
+    return statSync(path);
+  } catch {
+    return undefined;
+  }
+}
+
+const stampOf = (stats: Stats | undefined) => (stats ? `${stats.ino}/${stats.size}/${stats.ctimeMs}` : UNREADABLE);
+
+/** One folder of the data directory, parsed, with the last good version of each file that has stopped parsing. */
+export class Folder<T> {
+  readonly name: string;
+  readonly path: string;
+  readonly loaded = new Map<string, Loaded<T>>();
+  /** Set while the folder cannot be listed. What was loaded from it stays. */
+  fault: Fault | undefined;
+  readonly #options: FolderOptions<T>;
+  readonly #stamps = new Map<string, string>();
+  readonly #wanted = new Set<string>();
+  /** Editors and `git checkout` remove a file before they write it, so one that is gone stays until `forgetGone`. */
+  readonly #gone = new Set<string>();
+  /** Subfolders and links, whose changes a look at one file cannot follow. */
+  #indirect = new Set<string>();
+
+  constructor(options: FolderOptions<T>) {
+    this.name = options.name;
+    this.path = join(options.root, options.name);
+    this.#options = options;
+  }
+
+  get hasGone(): boolean {
+    return this.#gone.size > 0;
+  }
+
+  names(): Iterable<string> {
+    return this.#stamps.keys();
+  }
+
+  /** The file, which from now on is parsed whenever it changes. */
+  want(name: string): Loaded<T> | undefined {
+    if (!this.#wanted.has(name)) {
+      this.#wanted.add(name);
+      if (this.#stamps.has(name) && !this.loaded.has(name)) this.loaded.set(name, this.#read(name));
+    }
+    return this.loaded.get(name);
+  }
+
+  /** Compares the whole folder with what was loaded. */
+  scan(observer?: ScanObserver): void {
+    const unseen = new Set(this.#stamps.keys());
+    const indirect = new Set<string>();
+    const visit = (prefix: string, ancestors: number[]) => {
+      const directory = join(this.path, prefix);
+      observer?.directory(directory, prefix);
+      for (const entry of listing(directory)) {
+        const name = prefix + entry.name;
+        // Kubernetes keeps the real files of a mounted ConfigMap in folders named ..data and ..DATE.
+        if (entry.name.startsWith('..') || entry.name === '.git') continue;
+        const path = join(directory, entry.name);
+        if (!entry.isFile()) indirect.add(name);
+        if (entry.isSymbolicLink()) observer?.link(path);
+        const stats = statOf(path);
+        if (stats?.isDirectory()) {
+          const descends = this.#options.deep && ancestors.length < MAX_FOLDER_DEPTH && !ancestors.includes(stats.ino);
+          if (descends) visit(`${name}/`, [...ancestors, stats.ino]);
+        } else if (this.#options.accepts(name) && (stats ? stats.isFile() : entry.isSymbolicLink())) {
+          unseen.delete(name);
+          this.#gone.delete(name);
+          if (this.#stamps.get(name) !== stampOf(stats) || !stats) this.#load(name, stampOf(stats));
+        }
+      }
+    };
+    try {
+      observer?.link(this.path);
+      visit('', [statOf(this.path)?.ino ?? 0]);
+    } catch (thrown) {
+      if (!errorCode(thrown)) throw thrown;
+      this.fault = fault({ file: this.name }, (thrown as Error).message, 'Let the user that runs firesteel read it.');
+      return;
+    }
+    this.fault = undefined;
+    this.#indirect = indirect;
+    for (const name of unseen) this.#gone.add(name);
+  }
+
+  /** Reads one file again. False if that is not enough, and the folder needs a scan. */
+  refresh(name: string): boolean {
+    if (this.#indirect.has(name)) return false;
+    try {
+      const stats = lstatSync(join(this.path, name));
+      if (!stats.isFile()) return false;
+      this.#gone.delete(name);
+      if (this.#options.accepts(name)) this.#load(name, stampOf(stats));
+    } catch (thrown) {
+      if (!isAbsent(thrown)) return false;
+      if (this.#stamps.has(name)) this.#gone.add(name);
+    }
+    return true;
+  }
+
+  forgetGone(): void {
+    for (const name of this.#gone) {
+      const before = this.loaded.get(name);
+      this.#stamps.delete(name);
+      this.loaded.delete(name);
+      this.#options.changed(name, undefined, before);
+    }
+    this.#gone.clear();
+  }
+
+  #load(name: string, stamp: string): void {
+    const before = this.loaded.get(name);
+    const wasUnreadable = this.#stamps.get(name) === UNREADABLE;
+    this.#stamps.set(name, stamp);
+    const now = this.#options.eager || this.#wanted.has(name) ? this.#read(name) : undefined;
+    if (now) this.loaded.set(name, now);
+    const stillUnreadable = wasUnreadable && this.#stamps.get(name) === UNREADABLE;
+    if (!stillUnreadable) this.#options.changed(name, now, before);
+  }
+
+  #read(name: string): Loaded<T> {
+    const file = attempt(() => readSourceFile(join(this.path, name), `${this.name}/${name}`));
+    // The cause may pass with no change to the file, as a want of descriptors does, so each scan tries again.
+    if (file instanceof Fault) this.#stamps.set(name, UNREADABLE);
+    const parsed = file instanceof Fault ? file : attempt(() => this.#options.parse(file));
+    if (!(parsed instanceof Fault)) return { value: parsed, fault: undefined, brokenText: undefined };
+    return { value: this.loaded.get(name)?.value, fault: parsed, brokenText: file instanceof Fault ? '' : file.text };
+  }
+}
+
+function listing(directory: string): Dirent[] {
+  try {
+    return readdirSync(directory, { withFileTypes: true });
+  } catch (thrown) {
+    if (isAbsent(thrown)) return [];
+    throw thrown;
+  }
+}

@@ -1,0 +1,66 @@
+import { delimiter } from 'node:path';
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { parseAddress } from '../app/address.js';
+
+const variableOf = (option: Option) => `FIRESTEEL_${option.name().toUpperCase().replaceAll('-', '_')}`;
+
+/** A flag that takes a value, and may also be given as FIRESTEEL_<FLAG>. */
+export function flag<T>(flags: string, description: string, parse?: (text: string, previous: T) => T): Option {
+  const option = new Option(flags, description);
+  return (parse ? option.argParser(parse) : option).env(variableOf(option));
+}
+
+/** A flag that takes no value. commander alone would read FIRESTEEL_OFFLINE=false as "on". */
+export function toggle(flags: string, description: string): Option {
+  const option = new Option(flags, description);
+  const isOff = /^(?:|0|false|no|off)$/i.test(process.env[variableOf(option)] ?? '');
+  return isOff ? option : option.env(variableOf(option));
+}
+
+function invalid(expected: string): never {
+  throw new InvalidArgumentError(`Write ${expected}.`);
+}
+
+const address = (text: string) => parseAddress(text) ?? invalid('HOST:PORT, such as 192.0.2.1:8080');
+const paths = (text: string, previous: string[] = []) => [...previous, ...text.split(delimiter).filter(Boolean)];
+const url = (text: string) =>
+  /^https?:\/\//i.test(text) && URL.canParse(text) ? text : invalid('an http or https URL');
+
+function between(least: number, most: number): (text: string) => number {
+  return (text) =>
+    /^\d+$/.test(text) && +text >= least && +text <= most ? +text : invalid(`a number from ${least} to ${most}`);
+}
+
+function portRange(text: string): { first: number; last: number } {
+  const [first, last, more] = text.split('-').map(between(1, 65_535));
+  return first && last && first <= last && !more ? { first, last } : invalid('FIRST-LAST, such as 50000-52000');
+}
+
+export const json = () => toggle('--json', 'print JSON');
+
+export function withOptions(command: Command, ...options: Option[]): Command {
+  for (const option of options) command.addOption(option);
+  return command;
+}
+
+export const dataFlags = () => [
+  flag('--data-path <dir>', 'the folder that holds groups/, profiles/ and ignition/').default('.'),
+  flag('--assets-path <dir>', 'the folder of kernels, initrds and loaders (default: assets/ in the data path)'),
+  flag('--state-path <dir>', 'a folder that is never served (default: state/ in the data path)'),
+  flag('--ssh-key <file>', "public keys for every machine's user core; may be repeated", paths),
+  toggle('--offline', 'never download anything'),
+  flag('--mirror <url>', 'download OS images and loaders from here', url),
+  flag('--flatcar-key <file>', "trust this OpenPGP key for Flatcar images, in place of Flatcar's own"),
+];
+
+export const serveFlags = () => [
+  flag('--interface <name>', 'serve HTTP, TFTP and proxyDHCP on this network interface'),
+  flag('--address <host:port>', 'where HTTP listens (default: 127.0.0.1:8080)', address),
+  flag('--tftp-address <host:port>', "where TFTP listens (default: port 69 of HTTP's host)", address),
+  flag('--tftp-max-block-size <bytes>', 'the largest TFTP block (default: the MTU less 32)', between(512, 65_464)),
+  flag('--tftp-port-range <first-last>', 'the ports that TFTP transfers use, for a firewall', portRange),
+  flag('--tftp-max-transfers <count>', 'how many TFTP transfers may be open at once', between(1, 60_000)),
+  // Reserved for an admin API. Nothing listens there.
+  flag('--admin-address <host:port>', '', address).hideHelp(),
+  flag('--log-level <level>', 'how much to log').choices(['debug', 'info', 'warn', 'error', 'silent']).default('info'),
+];

@@ -1,0 +1,71 @@
+#!/usr/bin/env node
+import { createRequire } from 'node:module';
+import { Command, CommanderError } from 'commander';
+import { errorCode, Fault, formatDiagnostic } from '../source/diagnostic.js';
+import { dataFlags, flag, json, serveFlags, toggle, withOptions } from './flags.js';
+
+const EXIT_FAULT = 1;
+const EXIT_USAGE = 2;
+
+const { version, description } = createRequire(import.meta.url)('../../package.json');
+const program = new Command('firesteel').description(description).version(version).exitOverride();
+
+// Each command is loaded when it is called, so that none pays for the others' libraries.
+
+withOptions(program.command('serve'), ...serveFlags(), ...dataFlags())
+  .description('answer machines that boot from the network')
+  .action(async (flags) => (await import('./serve.js')).serve(flags));
+
+program
+  .command('init <dir>')
+  .description('make a data directory that holds the examples')
+  .action(async (directory) => (await import('./init.js')).init(directory));
+
+withOptions(program.command('validate'), ...dataFlags(), toggle('--strict', 'fail on warnings too'), json())
+  .description('render every group, and say what is wrong')
+  .action(async (flags) => (await import('./validate.js')).validate(flags));
+
+withOptions(program.command('explain <mac> [labels...]'), ...dataFlags(), json())
+  .addOption(flag('--from <address>', "the machine's IP address, for cidr selectors").default('127.0.0.1'))
+  .description('show which group a machine gets, why, and what it is served; labels are key=value')
+  .action(async (mac, labels, flags, command) => (await import('./explain.js')).explain(mac, labels, flags, command));
+
+const ignition = program.command('ignition').description('work with Butane and Ignition files');
+withOptions(
+  ignition.command('build <file>'),
+  flag('--files-dir <dir>', 'the folder that "local" paths are in'),
+  toggle('--strict', 'fail on warnings too'),
+  toggle('--pretty', 'indent the JSON'),
+)
+  .description('check a Butane or Ignition file (- is standard input), and print Ignition JSON')
+  .action(async (file, flags) => (await import('./ignition-build.js')).ignitionBuild(file, flags));
+
+const assets = program.command('assets').description('manage OS images and loaders');
+const assetFlags = () => [...dataFlags(), flag('--arch <arch>', 'whose images').choices(['x86_64', 'arm64']), json()];
+withOptions(assets.command('fetch'), ...assetFlags(), toggle('--update', 'move "current" to the newest release'))
+  .description('download what the profiles need')
+  .action(async (flags) => (await import('./assets.js')).fetchAssets(flags));
+withOptions(assets.command('list'), ...assetFlags())
+  .description('show what the profiles need, and whether it is here')
+  .action(async (flags) => (await import('./assets.js')).listAssets(flags));
+withOptions(assets.command('verify'), ...assetFlags())
+  .description('check that downloaded files are unchanged')
+  .action(async (flags) => (await import('./assets.js')).verifyAssets(flags));
+
+// A reader such as `head` may leave before the end.
+process.stdout.on('error', (thrown) => {
+  if (errorCode(thrown) !== 'EPIPE') throw thrown;
+});
+
+try {
+  await program.parseAsync();
+} catch (thrown) {
+  if (thrown instanceof CommanderError) {
+    process.exitCode = thrown.exitCode === 0 ? 0 : EXIT_USAGE;
+  } else {
+    const isSystemError = thrown instanceof Error && 'syscall' in thrown;
+    if (!(thrown instanceof Fault || isSystemError)) throw thrown;
+    console.error(thrown instanceof Fault ? thrown.diagnostics.map(formatDiagnostic).join('\n') : thrown.message);
+    process.exitCode = EXIT_FAULT;
+  }
+}

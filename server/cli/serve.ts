@@ -1,0 +1,45 @@
+import { once } from 'node:events';
+import { resolve } from 'node:path';
+import type { Logger } from 'pino';
+import { formatAddress, isLoopback } from '../app/address.js';
+import { createLog } from '../app/log.js';
+import { type RunningServer, type ServeFlags, startServer } from '../app/server.js';
+import { count } from './output.js';
+
+function nextStep({ http, nic }: RunningServer, groups: number): string {
+  if (groups === 0) return 'Next: add a group under groups/, or start from the examples: firesteel init DIR';
+  if (nic) return `Next: power on a machine on ${nic.name} that a group selects, and have it boot from the network.`;
+  if (isLoopback(http.host)) {
+    return "Next: put a machine's MAC and your SSH key in a file under groups/, then serve its LAN: add --interface NAME";
+  }
+  return 'Next: have your DHCP server send iPXE to /boot.ipxe on this port, or add --interface NAME for proxyDHCP.';
+}
+
+function announce(server: RunningServer, dataPath: string, log: Logger): void {
+  const [groups, profiles] = [server.catalog.allGroups().length, server.catalog.allProfiles().length];
+  const [http, tftp] = [formatAddress(server.http), server.tftp && formatAddress(server.tftp)];
+  log.info({ groups, profiles }, `loaded ${count(groups, 'group')} and ${count(profiles, 'profile')} from ${dataPath}`);
+  const listeners = [
+    `HTTP on http://${http}`,
+    tftp && `TFTP on ${tftp}`,
+    server.nic && `proxyDHCP on ${server.nic.name}`,
+  ];
+  log.info(
+    { step: 'ready', http, tftp, interface: server.nic?.name, hint: nextStep(server, groups) },
+    `listening: ${listeners.filter(Boolean).join(', ')}`,
+  );
+}
+
+export async function serve(flags: ServeFlags & { logLevel: string }): Promise<void> {
+  const log = createLog(flags.logLevel);
+  const stopped = Promise.race([once(process, 'SIGINT'), once(process, 'SIGTERM')]);
+  const server = await startServer(flags, log);
+  announce(server, resolve(flags.dataPath), log);
+  await stopped;
+  // npm passes Ctrl-C on, so the first press may arrive twice.
+  const since = performance.now();
+  for (const signal of ['SIGINT', 'SIGTERM'])
+    process.on(signal, () => performance.now() - since > 500 && process.exit(0));
+  log.info('stopping: transfers that are under way may finish');
+  await server.close();
+}

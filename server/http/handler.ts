@@ -1,0 +1,41 @@
+import type { RequestListener } from 'node:http';
+import express from 'express';
+import type { AssetLibrary } from '../assets/library.js';
+import { serveAssets } from './assets.js';
+import { type BootFilesOptions, bootEndpoints, sendText } from './boot-files.js';
+
+const ASSETS = '/assets/';
+
+/** All that the boot port answers, in the order in which it is tried. */
+export function createHandler(options: BootFilesOptions & { assets: AssetLibrary }): RequestListener {
+  const endpoints = bootEndpoints(options);
+  const assets = serveAssets(options);
+
+  const pages = express().disable('x-powered-by');
+  pages.get('/', (_, response) => sendText(response, 200, 'firesteel'));
+  pages.get('/healthz', (_, response) => sendText(response, 200, 'ok'));
+  pages.use((_, response) => sendText(response, 404, 'There is no such page.'));
+
+  return (message, response) => {
+    const url = message.url ?? '/';
+    const mark = url.indexOf('?');
+    const written = mark < 0 ? url : url.slice(0, mark);
+    // shim doubles the leading slash.
+    const path = written.startsWith('//') ? written.replace(/^\/+/, '/') : written;
+    try {
+      if (message.method !== 'GET' && message.method !== 'HEAD') {
+        response.setHeader('Allow', 'GET, HEAD');
+        return sendText(response, 405, 'Only GET and HEAD are served here.');
+      }
+      // What machines ask for is answered ahead of Express, which would make each request several times dearer.
+      const endpoint = endpoints.get(path);
+      if (endpoint) endpoint(message, response, mark < 0 ? '' : url.slice(mark + 1));
+      else if (path.startsWith(ASSETS)) assets(message, response, path.slice(ASSETS.length));
+      else pages(message, response);
+    } catch (err) {
+      options.log.error({ err, path }, `a request for ${path} met a bug in firesteel: ${(err as Error).message}`);
+      if (response.headersSent) response.destroy();
+      else sendText(response, 503, "This cannot be served. The server's log says why.");
+    }
+  };
+}

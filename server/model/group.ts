@@ -1,0 +1,73 @@
+import { attempt, Fault, fault } from '../source/diagnostic.js';
+import { isJsonObject, type Json, jsonLocator, type Locator, parseJson } from '../source/json.js';
+import type { SourceFile } from '../source/source-file.js';
+import { nearest } from '../source/suggest.js';
+import { bootWords } from './boot-words.js';
+import { conform, respell, type UnknownField } from './document.js';
+import { type Entry, entryOf, unknownFieldWarning } from './entry.js';
+import { SCRIPT_LABELS } from './machine.js';
+import { groupSchema } from './schemas.js';
+import { compareSelectors, parseSelector, type Selector } from './selector.js';
+
+export interface Group extends Entry {
+  profile: string;
+  selector: Selector;
+  kernelArgs: readonly string[];
+  /** Set if only the selector could be read. Such a group still wins its machines, so that they wait. */
+  fault: Fault | undefined;
+}
+
+const selectorSchema = groupSchema.pick({ selector: true }).loose();
+const LABELS = [...SCRIPT_LABELS, 'cidr'];
+
+/** A group without its selector would match machines that were never meant. */
+function refuseLostSelector(unknown: readonly UnknownField[], hasSelector: boolean, locate: Locator): void {
+  for (const { name, value, path } of unknown) {
+    const isLabel = LABELS.includes(name.toLowerCase());
+    const holdsLabels = isJsonObject(value) && !nearest(name, ['metadata']);
+    if (nearest(name, ['selector']) || (!hasSelector && (isLabel || holdsLabels))) {
+      const hint = isLabel ? `Write it as "selector": { "${name}": … }.` : 'Did you mean "selector"?';
+      throw fault(
+        locate(path, 'key'),
+        `unknown field "${name}": the group would match machines that it should not`,
+        hint,
+      );
+    }
+  }
+}
+
+/** `"rack": 7` can only mean the label 7. */
+function asText(value: Json): Json {
+  if (Array.isArray(value)) return value.map(asText);
+  return Number.isInteger(value) || typeof value === 'boolean' || typeof value === 'bigint' ? String(value) : value;
+}
+
+/** Throws a Fault if it cannot be told which machines the file is about. */
+export function parseGroup(source: SourceFile): Group {
+  const locate = jsonLocator(source);
+  const unknown: UnknownField[] = [];
+  const document = respell(groupSchema, parseJson(source), locate, unknown);
+  if (isJsonObject(document) && isJsonObject(document.selector)) {
+    for (const [key, value] of Object.entries(document.selector)) document.selector[key] = asText(value);
+  }
+  const conformed = attempt(() => conform(groupSchema, document, locate));
+  const fields = conformed instanceof Fault ? undefined : conformed;
+  const written = (fields ?? conform(selectorSchema, document, locate)).selector ?? {};
+  const selector = parseSelector(written as Record<string, string | string[]>, locate);
+  refuseLostSelector(unknown, selector.conditions.length > 0, locate);
+
+  const warnings = unknown.map((field) => unknownFieldWarning(field, locate));
+  const entry = entryOf(source.name, fields ?? {}, locate, warnings);
+  return {
+    ...entry,
+    profile: fields?.profile ?? '',
+    selector,
+    kernelArgs: bootWords(fields?.kernel_args, ['kernel_args'], locate, entry.scriptErrors),
+    fault: conformed instanceof Fault ? conformed : undefined,
+  };
+}
+
+/** Negative if `a` wins. Between equal selectors the first file does, as in matchbox. */
+export function compareGroups(a: Group, b: Group): number {
+  return compareSelectors(a.selector, b.selector) || Number(a.file > b.file) - Number(a.file < b.file);
+}

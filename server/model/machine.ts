@@ -1,0 +1,25 @@
+import type { Architecture } from './os.js';
+
+/** What is known of a machine that asks for something. */
+export interface Machine {
+  /** What it says of itself. `mac` is in canonical form. */
+  labels: ReadonlyMap<string, string>;
+  /** Where the request came from; empty if that is not known. */
+  address: string;
+}
+
+/** The labels that the first script sends. */
+export const SCRIPT_LABELS = ['mac', 'uuid', 'hostname', 'domain', 'serial', 'arch'];
+
+/** The labels that tell one machine from all others. */
+export const IDENTITY_LABELS = ['mac', 'uuid', 'serial'];
+
+/** Labels keep their letter case, as in matchbox, but for those that firesteel reads itself. */
+export function labelName(key: string): string {
+  return /^(?:mac|uuid|cidr)$/i.test(key) ? key.toLowerCase() : key;
+}
+
+export function architectureOf({ labels }: Machine): Architecture {
+  const arch = labels.get('arch');
+  return arch === 'arm64' || arch === 'aarch64' ? 'arm64' : 'x86_64';
+}

@@ -1,0 +1,76 @@
+import { z } from 'zod';
+import { OS_NAMES } from './os.js';
+
+const text = (description: string) => z.string().optional().describe(description);
+const list = (description: string) => z.array(z.string()).optional().describe(description);
+const metadata = (description: string) => z.record(z.string(), z.unknown()).optional().describe(description);
+
+const common = {
+  $schema: text('The JSON Schema that an editor checks this file with.'),
+  id: text("Defaults to the file's name."),
+  name: text('A description for people.'),
+  ssh_authorized_keys: list('OpenSSH public keys for the user core.'),
+  ignition_snippets: list("Files under ignition/ that are merged over the profile's config, in order."),
+};
+
+const anyOf = z.union([z.string(), z.array(z.string())]);
+
+export const groupSchema = z
+  .strictObject({
+    ...common,
+    profile: z.string().min(1).describe('The profile that these machines boot.'),
+    selector: z
+      .object({
+        mac: anyOf.optional().describe('A MAC address, or a prefix such as 52:54:00:*.'),
+        uuid: anyOf.optional().describe("The machine's SMBIOS UUID, in either case."),
+        serial: anyOf.optional().describe("The machine's SMBIOS serial number."),
+        hostname: anyOf.optional().describe('The host name that DHCP gave.'),
+        domain: anyOf.optional().describe('The domain that DHCP gave.'),
+        arch: anyOf.optional().describe('x86_64, i386 or arm64.'),
+        cidr: anyOf.optional().describe("A network that holds the client's address, such as 192.0.2.0/24."),
+      })
+      .catchall(anyOf)
+      .optional()
+      .describe('Labels that must all hold; a list means any of its values. With none, every machine matches.'),
+    metadata: metadata("Variables for templates, over the profile's."),
+    kernel_args: list("Kernel arguments, after the profile's."),
+  })
+  .meta({ title: 'firesteel group', description: 'Which machines boot which profile.' });
+
+export const profileSchema = z
+  .strictObject({
+    ...common,
+    os: z
+      .strictObject({
+        name: z.enum(OS_NAMES).describe('The operating system.'),
+        channel: text('The release channel or stream. Defaults to stable.'),
+        version: z
+          .string()
+          .regex(/^(?:current|\d+(?:\.\d+)+)$/, 'must be "current" or a release such as "4593.2.5"')
+          .optional()
+          .describe('A release, or "current" (the default), which is resolved once and then stays pinned.'),
+      })
+      .optional()
+      .describe('Stands for the kernel, the initrd and the arguments that this OS needs.'),
+    boot: z
+      .strictObject({
+        kernel: text("The kernel's URL, or its path on this server, such as /assets/vmlinuz."),
+        initrd: list('Each initrd, as iPXE takes it: a URL or path, after "--name NAME" if you wish.'),
+        args: list('Kernel arguments. They may hold iPXE variables.'),
+      })
+      .optional()
+      .describe('What to boot.'),
+    ignition_id: text('The file under ignition/ that /ignition serves.'),
+    generic_id: text('The file under generic/ that /generic serves.'),
+    cloud_id: text('The file under cloud/ that /cloud serves.'),
+    metadata: metadata("Variables for templates; a group's own replace them."),
+  })
+  .meta({ title: 'firesteel profile', description: 'What a machine boots, and how it is configured.' });
+
+/** The JSON Schemas that editors use, by file name. */
+export function jsonSchemas(): Record<string, object> {
+  // VS Code reads these two extensions, and then accepts in the file what firesteel accepts.
+  const relaxed = { allowComments: true, allowTrailingCommas: true };
+  const convert = (schema: z.ZodType) => ({ ...z.toJSONSchema(schema, { target: 'draft-7' }), ...relaxed });
+  return { 'group.schema.json': convert(groupSchema), 'profile.schema.json': convert(profileSchema) };
+}
