@@ -54,7 +54,7 @@ function* entriesOnTheWay(path: string): Generator<[directory: string, name: str
  * Keeps a catalog in step with the disk. It watches folders and not files, so that 10,000 groups cost one watch and
  * a file that an editor replaces stays watched.
  */
-export function watchCatalog(catalog: Catalog): { close(): void } {
+export function watchCatalog(catalog: Catalog, { leastPollMs = POLL.leastMs } = {}): { close(): void } {
   const watchers = new Map<Folder<unknown>, FSWatcher[]>();
   const touched = new Map(catalog.folders.map((folder) => [folder, new Set<string | undefined>()]));
 
@@ -109,7 +109,7 @@ export function watchCatalog(catalog: Catalog): { close(): void } {
     const started = performance.now();
     for (const folder of catalog.folders) scan(folder);
     forgetSoon();
-    poll = setTimeout(scanAll, Math.max(POLL.leastMs, (performance.now() - started) * POLL.timesTheScan));
+    poll = setTimeout(scanAll, Math.max(leastPollMs, (performance.now() - started) * POLL.timesTheScan));
   }
   scanAll();
 
