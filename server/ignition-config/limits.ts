@@ -1,4 +1,4 @@
-import { fault, type Location } from '../source/diagnostic.js';
+import { type Fault, fault, type Location } from '../source/diagnostic.js';
 import { MAX_SOURCE_BYTES } from '../source/source-file.js';
 import type { Span } from '../source/spans.js';
 
@@ -12,7 +12,7 @@ export const MAX_TREE_ENTRIES = 50_000;
 /** Of each severity. */
 export const MAX_DIAGNOSTICS = 100;
 
-export function tooLarge(at: Location | undefined, what: string, limit: number) {
+export function tooLarge(at: Location | undefined, what: string, limit: number): Fault {
   return fault(at, `${what} is larger than ${limit / MIB} MiB`, 'Serve large contents from assets/ by URL.');
 }
 

@@ -2,7 +2,7 @@ import type { Location } from '../source/diagnostic.js';
 import type { BuiltConfig } from './built.js';
 import { mergeRecords } from './merge.js';
 import { lostToReplacement } from './merge-configs.js';
-import { derived, generated, listOf, locate, type Picked, picks } from './origin.js';
+import { changed, generated, listOf, locate, type Picked, picks } from './origin.js';
 import { config as schema } from './schema.js';
 import type { Config, User } from './types.js';
 import { isSpec2 } from './versions.js';
@@ -23,8 +23,8 @@ function addToSpec2(config: Config, keys: readonly string[]): Config {
     if (!all.has(pick[0])) all.set(pick[0], pick);
   }
   const [last = { name: LOGIN_USER }, list = {}, index = users.length] = entries.at(-1) ?? [];
-  users[Number(index)] = [derived<User>(last, { ...last, sshAuthorizedKeys: listOf([...all.values()]) }), list, index];
-  return derived(config, { ...config, passwd: derived(passwd, { ...passwd, users: listOf(users) }) });
+  users[Number(index)] = [changed<User>(last, { sshAuthorizedKeys: listOf([...all.values()]) }), list, index];
+  return changed(config, { passwd: changed(passwd, { users: listOf(users) }) });
 }
 
 /** Adds keys for the user core: the config's own come first, and each key is there once. */

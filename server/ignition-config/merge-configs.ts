@@ -1,15 +1,15 @@
 import { type Diagnostic, fault, warning } from '../source/diagnostic.js';
 import { type BuiltConfig, checked, schemaOf } from './built.js';
 import { mergeRecords } from './merge.js';
-import { derived, locate } from './origin.js';
+import { changed, derived, locate } from './origin.js';
 import { IGNITION_WORDING, Report } from './report.js';
-import { SPECIAL_BITS, SPECIAL_BITS_SPEC } from './rules/nodes.js';
+import { SPECIAL_BITS, SPECIAL_BITS_SPEC } from './rules/modes.js';
 import type { Config, Directory } from './types.js';
 import { isSpec2 } from './versions.js';
 
 function withoutSpecialBits(node: Directory): Directory {
   const { mode = 0 } = node;
-  return mode & SPECIAL_BITS ? derived(node, { ...node, mode: mode & ~SPECIAL_BITS }) : node;
+  return mode & SPECIAL_BITS ? changed(node, { mode: mode & ~SPECIAL_BITS }) : node;
 }
 
 /** The config in a newer spec, meaning what it meant before: a setuid bit that was ignored must not come alive. */
@@ -17,7 +17,7 @@ function raised(built: BuiltConfig, version: string): Config {
   const config = built.config as Config;
   if (built.version === version) return config;
   const { ignition = {}, storage } = config;
-  const result = { ...config, ignition: derived(ignition, { ...ignition, version }) };
+  const result = { ...config, ignition: changed(ignition, { version }) };
   if (storage && version >= SPECIAL_BITS_SPEC && built.version < SPECIAL_BITS_SPEC) {
     const masked = { ...storage };
     for (const key of ['files', 'directories'] as const) {

@@ -31,6 +31,11 @@ export function generated<T extends object>(value: T, owner: object, key?: Key):
   return placed(value, () => locate(owner, key));
 }
 
+/** A copy of `original` with some fields changed. */
+export function changed<T extends object>(original: T, changes: Partial<T>): T {
+  return derived(original, { ...original, ...changes });
+}
+
 /** An item of a new list, with the list and the index that it came from. */
 export type Picked<T> = readonly [item: T, list: object, index: Key];
 

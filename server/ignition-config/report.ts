@@ -7,11 +7,13 @@ export interface Wording {
   field(name: string): string;
   /** The sentence that tells how to get what arrived in this spec. */
   upgrade(spec: string): string;
+  mode(mode: number): string;
 }
 
 export const IGNITION_WORDING: Wording = {
   field: (name) => name,
   upgrade: (spec) => `Write version ${spec} or later.`,
+  mode: (mode) => `${mode}, since JSON has no octal`,
 };
 
 const MAX_QUOTED = 120;

@@ -30,7 +30,7 @@ export const mergedConfig = record<spec.Resource>(fetched, checkMergedConfig);
 export const replacement = record<spec.Resource>(fetched, checkReplacement);
 export const certificate = record<spec.Resource>(fetched, checkRequiredResource);
 
-const settings = record<spec.Settings>({
+export const settings = record<spec.Settings>({
   version: text,
   config: record<spec.ConfigReferences>({ merge: keyedBy('source', mergedConfig), replace: replacement }),
   timeouts,

@@ -1,7 +1,7 @@
 import type { Report } from '../report.js';
 import type { CustomPin, Luks, Tang } from '../types.js';
 import { checkUrl, WEB_SCHEMES } from './resources.js';
-import { checkChoice, checkLabel, checkPath, choices, forbid, required } from './values.js';
+import { checkChoice, checkLabel, checkPath, choices, forbid, isStrictJson, required } from './values.js';
 
 const MAX_LUKS_LABEL = 47;
 const BUILT_IN_PINS = ['tpm2', 'tang', 'sss'];
@@ -30,15 +30,6 @@ export function checkCustomPin(custom: CustomPin, report: Report): void {
     checkChoice(custom, 'pin', 'Clevis pin', pin, known, report);
   }
   required(custom, 'config', "the pin's JSON configuration", report);
-}
-
-export function isStrictJson(text: string): boolean {
-  try {
-    JSON.parse(text);
-    return true;
-  } catch {
-    return false;
-  }
 }
 
 export function checkTang(tang: Tang, report: Report): void {

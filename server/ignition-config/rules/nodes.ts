@@ -3,41 +3,21 @@ import { posix } from 'node:path';
 import { quote, type Report } from '../report.js';
 import type { Directory, File, Link, Owner, Storage, StorageNode } from '../types.js';
 import { checkWholeDiskFilesystems } from './disks.js';
+import { checkMode } from './modes.js';
 import { checkPath, cleanPath, forbid, required } from './values.js';
-
-const MAX_MODE = 0o7777;
-/** Setuid, setgid and sticky, which Ignition applies from this spec on. */
-export const SPECIAL_BITS = 0o7000;
-export const SPECIAL_BITS_SPEC = '3.6.0';
 
 export function checkOwner(owner: Owner, report: Report): void {
   if (owner.id !== undefined && owner.name) forbid(owner, ['name'], 'together with "id"', report);
 }
 
-export function checkMode(node: Directory, report: Report): void {
-  const { mode = 0 } = node;
-  if (mode < 0 || mode > MAX_MODE) {
-    report.error(node, 'mode', `${mode} is not a file mode`, 'Give 0 to 4095, which is 07777 in octal; 0644 is 420.');
-  }
-}
-
-export function checkDirectory(node: Directory, report: Report): void {
-  checkPath(node, 'path', node.path, report);
-  checkMode(node, report);
-  const { mode = 0 } = node;
-  if (mode & SPECIAL_BITS && mode > 0 && mode <= MAX_MODE && report.spec < SPECIAL_BITS_SPEC) {
-    const message = `the mode is 0${mode.toString(8)} in octal, and this version drops its setuid, setgid and sticky bits`;
-    report.warn(
-      node,
-      'mode',
-      message,
-      `Is the number as you meant it? To keep the bits: ${report.wording.upgrade(SPECIAL_BITS_SPEC)}`,
-    );
-  }
+export function checkDirectory(directory: Directory, report: Report): void {
+  checkPath(directory, 'path', directory.path, report);
+  checkMode(directory, 'directory', report);
 }
 
 export function checkFile(file: File, report: Report): void {
-  checkDirectory(file, report);
+  checkPath(file, 'path', file.path, report);
+  checkMode(file, 'file', report);
   if (file.overwrite && file.contents?.source === undefined) {
     const hint = 'Give contents, even empty ones, or remove "overwrite".';
     report.error(file, 'overwrite', 'the file is to be overwritten, but has no contents', hint);

@@ -7,7 +7,7 @@ import {
   checkOverlaps,
   checkPartitionNames,
 } from '../rules/disks.js';
-import { checkMode } from '../rules/nodes.js';
+import { checkMode } from '../rules/modes.js';
 import { checkUnitFile } from '../rules/units.js';
 import { checkChoice, checkPath, choices, forbid, isSet, required } from '../rules/values.js';
 import { account } from '../schema.js';
@@ -75,16 +75,20 @@ export function checkNode(node: spec.StorageNode, report: Report): void {
   checkPath(node, 'path', node.path, report);
 }
 
-export function checkDirectory(node: spec.Directory, report: Report): void {
+function checkNodeWithMode(node: spec.Directory, kind: 'file' | 'directory', report: Report): void {
   checkNode(node, report);
-  checkMode(node, report);
+  checkMode(node, kind, report);
   if (node.mode === undefined && report.spec >= '2.2.0') {
-    report.warn(node, undefined, 'with no mode, only root can read this', 'Give a mode, such as 420 for 0644.');
+    report.warn(node, undefined, 'the mode is missing, so it will be 0000', 'Give a mode, such as 420 for 0644.');
   }
 }
 
+export function checkDirectory(directory: spec.Directory, report: Report): void {
+  checkNodeWithMode(directory, 'directory', report);
+}
+
 export function checkFile(file: spec.File, report: Report): void {
-  checkDirectory(file, report);
+  checkNodeWithMode(file, 'file', report);
   if (file.overwrite && file.append) forbid(file, ['append'], 'together with "overwrite"', report);
 }
 
