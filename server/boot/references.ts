@@ -1,6 +1,8 @@
+import { existsSync, readdirSync } from 'node:fs';
 import { unescape as percentDecode } from 'node:querystring';
 import type { AssetLibrary } from '../assets/library.js';
 import type { Catalog } from '../catalog/catalog.js';
+import type { Folder } from '../catalog/folder.js';
 import { CONFIG_FOLDERS, type Profile } from '../model/profile.js';
 import { attempt, type Diagnostic, Fault, headline, isError, warning } from '../source/diagnostic.js';
 import { profileOf } from './boot-service.js';
@@ -39,6 +41,16 @@ function missingAssets(
   });
 }
 
+/** Someone who sorts groups into folders by rack would otherwise find those machines in the catch-all. */
+function unreadSubfolders({ name, path }: Folder<unknown>): Diagnostic[] {
+  const entries = existsSync(path) ? readdirSync(path, { withFileTypes: true }) : [];
+  return entries
+    .filter((entry) => entry.isDirectory() && !entry.name.startsWith('.'))
+    .map((entry) =>
+      warning({ file: `${name}/${entry.name}` }, 'files in a subfolder are not read', `Move them up to ${name}/.`),
+    );
+}
+
 /** What is wrong in each file, and each profile, template or asset that is named and not there. Nothing is rendered. */
 export function checkReferences(catalog: Catalog, assets: AssetIndex): Diagnostic[] {
   const [groups, profiles] = [catalog.allGroups(), catalog.allProfiles()];
@@ -47,6 +59,7 @@ export function checkReferences(catalog: Catalog, assets: AssetIndex): Diagnosti
     known.get(path) ?? known.set(path, assets.presence(path) === 'missing').get(path) === true;
   return tidy([
     ...catalog.diagnostics(),
+    ...[catalog.groupFiles, catalog.profileFiles].filter(({ fault }) => !fault).flatMap(unreadSubfolders),
     ...groups.flatMap((group) => diagnosticsFrom(() => profileOf(catalog, group))),
     ...[...profiles, ...groups].flatMap(({ snippets }) =>
       snippets.flatMap((snippet) => diagnosticsFrom(() => catalog.template('ignition', snippet))),

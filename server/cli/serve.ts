@@ -1,10 +1,10 @@
-import { once } from 'node:events';
 import { resolve } from 'node:path';
 import type { Logger } from 'pino';
 import { formatAddress, isLoopback } from '../app/address.js';
 import { createLog } from '../app/log.js';
 import { type RunningServer, type ServeFlags, startServer } from '../app/server.js';
 import { count } from './output.js';
+import { stopSignal } from './stop-signal.js';
 
 function nextStep({ http, nic }: RunningServer, groups: number): string {
   if (groups === 0) return 'Next: add a group under groups/, or start from the examples: firesteel init DIR';
@@ -32,14 +32,10 @@ function announce(server: RunningServer, dataPath: string, log: Logger): void {
 
 export async function serve(flags: ServeFlags & { logLevel: string }): Promise<void> {
   const log = createLog(flags.logLevel);
-  const stopped = Promise.race([once(process, 'SIGINT'), once(process, 'SIGTERM')]);
+  const stopped = stopSignal();
   const server = await startServer(flags, log);
   announce(server, resolve(flags.dataPath), log);
   await stopped;
-  // npm passes Ctrl-C on, so the first press may arrive twice.
-  const since = performance.now();
-  for (const signal of ['SIGINT', 'SIGTERM'])
-    process.on(signal, () => performance.now() - since > 500 && process.exit(0));
   log.info('stopping: transfers that are under way may finish');
   await server.close();
 }

@@ -48,6 +48,9 @@ export function parseGroup(source: SourceFile): Group {
   const unknown: UnknownField[] = [];
   const document = respell(groupSchema, parseJson(source), locate, unknown);
   if (isJsonObject(document) && isJsonObject(document.selector)) {
+    // zod would drop it, and the group would then match more machines.
+    if (Object.hasOwn(document.selector, '__proto__'))
+      throw fault(locate(['selector']), '"__proto__" cannot be a label');
     for (const [key, value] of Object.entries(document.selector)) document.selector[key] = asText(value);
   }
   const conformed = attempt(() => conform(groupSchema, document, locate));
