@@ -7,6 +7,8 @@ import { readSourceFile, type SourceFile } from '../source/source-file.js';
 export interface Loaded<T> {
   value: T | undefined;
   fault: Fault | undefined;
+  /** The text that gave the value. */
+  text: string | undefined;
   /** The text that would not parse. */
   brokenText: string | undefined;
 }
@@ -31,10 +33,10 @@ export interface FolderOptions<T> {
   changed(name: string, now: Loaded<T> | undefined, before: Loaded<T> | undefined): void;
 }
 
-const MAX_FOLDER_DEPTH = 32;
+export const MAX_FOLDER_DEPTH = 32;
 const UNREADABLE = 'unreadable';
 
-const isAbsent = (thrown: unknown) => errorCode(thrown) === 'ENOENT' || errorCode(thrown) === 'ENOTDIR';
+export const isAbsent = (thrown: unknown) => errorCode(thrown) === 'ENOENT' || errorCode(thrown) === 'ENOTDIR';
 
 function statOf(path: string): Stats | undefined {
   try {
@@ -60,11 +62,15 @@ export class Folder<T> {
   readonly #gone = new Set<string>();
   /** Subfolders and links, whose changes a look at one file cannot follow. */
   #indirect = new Set<string>();
+  /** The stamps of files that this process wrote and has loaded already. */
+  readonly #adopted = new Map<string, string>();
+  readonly #listeners: Pick<FolderOptions<T>, 'changed'>[];
 
   constructor(options: FolderOptions<T>) {
     this.name = options.name;
     this.path = join(options.root, options.name);
     this.#options = options;
+    this.#listeners = [options];
   }
 
   get hasGone(): boolean {
@@ -73,6 +79,15 @@ export class Folder<T> {
 
   names(): Iterable<string> {
     return this.#stamps.keys();
+  }
+
+  accepts(name: string): boolean {
+    return this.#options.accepts(name);
+  }
+
+  /** Tells `listener` of each change from now on. */
+  listen(listener: Pick<FolderOptions<T>, 'changed'>): void {
+    this.#listeners.push(listener);
   }
 
   /** The file, which from now on is parsed whenever it changes. */
@@ -129,7 +144,7 @@ export class Folder<T> {
       const stats = lstatSync(join(this.path, name));
       if (!stats.isFile()) return false;
       this.#gone.delete(name);
-      if (this.#options.accepts(name)) this.#load(name, stampOf(stats));
+      if (this.#options.accepts(name) && this.#adopted.get(name) !== stampOf(stats)) this.#load(name, stampOf(stats));
     } catch (thrown) {
       if (!isAbsent(thrown)) return false;
       if (this.#stamps.has(name)) this.#gone.add(name);
@@ -138,23 +153,36 @@ export class Folder<T> {
   }
 
   forgetGone(): void {
-    for (const name of this.#gone) {
-      const before = this.loaded.get(name);
-      this.#stamps.delete(name);
-      this.loaded.delete(name);
-      this.#options.changed(name, undefined, before);
-    }
-    this.#gone.clear();
+    for (const name of this.#gone) this.forget(name);
   }
 
-  #load(name: string, stamp: string): void {
+  /** Drops a file at once. */
+  forget(name: string): void {
     const before = this.loaded.get(name);
+    for (const record of [this.#gone, this.#adopted, this.#stamps, this.loaded]) record.delete(name);
+    this.#changed(name, undefined, before);
+  }
+
+  /** Loads a file that this process has just written. It is whole and meant, so no last good version stands in for it. */
+  adopt(name: string): void {
+    const stamp = stampOf(statOf(join(this.path, name)));
+    const before = this.loaded.get(name);
+    for (const record of [this.#gone, this.#indirect, this.#stamps, this.loaded]) record.delete(name);
+    this.#load(name, stamp, before);
+    this.#adopted.set(name, stamp);
+  }
+
+  #changed(name: string, now: Loaded<T> | undefined, before: Loaded<T> | undefined): void {
+    for (const listener of this.#listeners) listener.changed(name, now, before);
+  }
+
+  #load(name: string, stamp: string, before = this.loaded.get(name)): void {
     const wasUnreadable = this.#stamps.get(name) === UNREADABLE;
     this.#stamps.set(name, stamp);
     const now = this.#options.eager || this.#wanted.has(name) ? this.#read(name) : undefined;
     if (now) this.loaded.set(name, now);
     const stillUnreadable = wasUnreadable && this.#stamps.get(name) === UNREADABLE;
-    if (!stillUnreadable) this.#options.changed(name, now, before);
+    if (!stillUnreadable) this.#changed(name, now, before);
   }
 
   #read(name: string): Loaded<T> {
@@ -162,8 +190,10 @@ export class Folder<T> {
     // The cause may pass with no change to the file, as a want of descriptors does, so each scan tries again.
     if (file instanceof Fault) this.#stamps.set(name, UNREADABLE);
     const parsed = file instanceof Fault ? file : attempt(() => this.#options.parse(file));
-    if (!(parsed instanceof Fault)) return { value: parsed, fault: undefined, brokenText: undefined };
-    return { value: this.loaded.get(name)?.value, fault: parsed, brokenText: file instanceof Fault ? '' : file.text };
+    const text = file instanceof Fault ? '' : file.text;
+    if (!(parsed instanceof Fault)) return { value: parsed, fault: undefined, text, brokenText: undefined };
+    const lastGood = this.loaded.get(name);
+    return { value: lastGood?.value, fault: parsed, text: lastGood?.text, brokenText: text };
   }
 }
 
