@@ -2,7 +2,7 @@ import type { X509Certificate } from 'node:crypto';
 import { createServer, type Server, type TLSSocket } from 'node:tls';
 import type { Logger } from 'pino';
 import { createLogLimit } from '../netboot/log-limit.js';
-import { checkDates, readCertificates, readKeyPair } from '../pki/pem-files.js';
+import { checkDates, readCertificates, readKeyPair, toPem } from '../pki/pem-files.js';
 import { errorCode, fault } from '../source/diagnostic.js';
 
 export interface TlsFiles {
@@ -41,17 +41,16 @@ function logRefusals(server: Server, caFile: string, log: Logger): void {
 
 /** A server whose secure connections all come from clients that the CA vouches for. Throws a Fault. */
 export function createMutualTlsServer({ caFile, certFile, keyFile }: TlsFiles, log: Logger): Server {
-  const { chain, key } = readKeyPair(certFile, keyFile, REMEDY);
+  const pair = readKeyPair(certFile, keyFile, REMEDY);
   const authorities = readCertificates(caFile, REMEDY);
   checkDates(caFile, authorities, REMEDY);
-  const { validTo } = chain[0];
+  const { validTo } = pair.chain[0];
   if (Date.parse(validTo) - Date.now() < WARN_BEFORE_EXPIRY_MS) {
     log.warn({ file: certFile, hint: REMEDY }, `${certFile} expires on ${validTo}`);
   }
   try {
     const server = createServer({
-      cert: chain.join(''),
-      key: key.export({ type: 'pkcs8', format: 'pem' }),
+      ...toPem(pair),
       ca: authorities.map(trustAnchor),
       requestCert: true,
       rejectUnauthorized: true,

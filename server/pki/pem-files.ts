@@ -58,3 +58,7 @@ export function readKeyPair(certFile: string, keyFile: string, remedy: string): 
   checkDates(certFile, [chain[0]], remedy);
   return { chain, key };
 }
+
+export function toPem({ chain, key }: KeyPair): { cert: string; key: string } {
+  return { cert: chain.join(''), key: key.export({ type: 'pkcs8', format: 'pem' }).toString() };
+}
