@@ -2,8 +2,8 @@ import { isDeepStrictEqual } from 'node:util';
 import { applyEdits, findNodeAtLocation, modify, parseTree } from 'jsonc-parser';
 import { isJsonObject, type Json, type JsonObject, type JsonPath } from '../source/json.js';
 
-/** Each edit parses the text again, so an object with more changed fields than this is written anew. */
-const MAX_FIELD_EDITS = 32;
+/** Each edit parses the text again, so past this many a changed object is written anew. */
+const MAX_FIELD_EDITS = 64;
 
 /** JSON.stringify cannot write a bigint, and writes null for a number that overflowed. */
 export function scalarText(value: Json): string {
@@ -36,6 +36,7 @@ export function editJson(text: string, before: JsonObject, after: JsonObject): s
   const eol = text.includes('\r\n') ? '\r\n' : '\n';
   const formattingOptions = { eol, insertSpaces: !step.includes('\t'), tabSize: step.length };
   let edited = text;
+  let editsLeft = MAX_FIELD_EDITS;
 
   function replace(path: JsonPath, value: Json): void {
     const tree = parseTree(edited);
@@ -55,7 +56,8 @@ export function editJson(text: string, before: JsonObject, after: JsonObject): s
     if (isJsonObject(old) && isJsonObject(now) && Object.keys(now).length > 0) {
       const keys = [...new Set([...Object.keys(now), ...Object.keys(old)])];
       const changed = keys.filter((key) => !isDeepStrictEqual(fieldOf(old, key), fieldOf(now, key)));
-      if (changed.length <= MAX_FIELD_EDITS) {
+      if (changed.length <= editsLeft) {
+        editsLeft -= changed.length;
         for (const key of changed) change([...path, key], fieldOf(old, key), fieldOf(now, key));
         return;
       }

@@ -70,6 +70,8 @@ export class EntryEditor {
 
   async delete(id: string): Promise<void> {
     await this.#files.delete(this.#nameOf(id));
+    // Terraform changes a group by a delete and a put. That put must not land on a copy that kept this id.
+    this.#elsewhere.delete(id);
   }
 
   #stored(name: string, text: string): StoredEntry {

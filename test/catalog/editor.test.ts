@@ -51,10 +51,7 @@ t.test('puts to one file take turns, even past one that fails', async (t) => {
 
 t.test('the watcher does not read a put again, nor a temporary file, but does see a later edit', async (t) => {
   const { editor, catalog, data } = setUp({ 'groups/old.json': { profile: 'p' }, 'ignition/old': '' });
-  // Stopping the poll leaves only the scans that events cause.
-  const realTimeout = setTimeout;
-  t.capture(globalThis, 'setTimeout', (work, ms) => (ms >= 2000 ? undefined : realTimeout(work, ms)));
-  const watcher = watchCatalog(catalog);
+  const watcher = watchCatalog(catalog, { leastPollMs: 600_000 });
   t.teardown(() => watcher.close());
   const scans = t.capture(catalog.groupFiles, 'scan', catalog.groupFiles.scan);
   const seen = [];

@@ -116,7 +116,9 @@ t.test("a copy that kept its original's id is not written over the original", as
   const { call, read } = await serve(t, { 'groups/a.json': original, 'groups/b.json': { id: 'a', profile: 'q' } });
   for (const group of (await call('GroupList')).groups) await call('GroupPut', { group });
   t.strictSame(JSON.parse(read('groups/a.json')), original);
-  t.strictSame(JSON.parse(read('groups/b.json')), { id: 'a', profile: 'q' });
+  await call('GroupDelete', { id: 'a' });
+  await call('GroupPut', { group: original });
+  t.strictSame(JSON.parse(read('groups/b.json')), { id: 'a', profile: 'q' }, 'nor is the copy written over');
 });
 
 t.test('a broken file fails a get, and a put mends it', async (t) => {
