@@ -7,13 +7,14 @@ export interface Wording {
   field(name: string): string;
   /** The sentence that tells how to get what arrived in this spec. */
   upgrade(spec: string): string;
+  /** The sentence that tells how to write this mode. */
   mode(mode: number): string;
 }
 
 export const IGNITION_WORDING: Wording = {
   field: (name) => name,
   upgrade: (spec) => `Write version ${spec} or later.`,
-  mode: (mode) => `${mode}, since JSON has no octal`,
+  mode: (mode) => `JSON has no octal: for 0${mode.toString(8)}, write ${mode}.`,
 };
 
 const MAX_QUOTED = 120;

@@ -66,5 +66,5 @@ export function existsIn(spec: string, shape: Shape): boolean {
 /** The remedy for a field that a record does not have. */
 export function unknownFieldHint(name: string, known: readonly string[]): string {
   const meant = nearest(name, known);
-  return meant ? `Did you mean ${quote(meant)}?` : `Remove it or move it. The fields here are ${either(known)}.`;
+  return meant ? `Did you mean ${quote(meant)}?` : `Remove it or move it. Here a field can be ${either(known)}.`;
 }

@@ -11,13 +11,16 @@ const LINE_MAX = 2048;
 const BUFFER_SIZE = 4096;
 const NON_ASCII = /[^\0-\x7f]/gu;
 
+/** Stands for each byte of a character after its first. It is a space, for `trim` to pass over. */
+const LATER_BYTE = '\u00a0';
+
 const isBlank = (character: string) => character === ' ' || (character >= '\t' && character <= '\r');
 
 /** One character a byte, since the limits count bytes. */
 function asBytes(contents: string): string {
-  return contents.replace(NON_ASCII, (wide) =>
-    (/\p{White_Space}/u.test(wide) ? '\t' : 'x').repeat(Buffer.byteLength(wide)),
-  );
+  return contents.replace(NON_ASCII, (wide) => {
+    return (/\p{White_Space}/u.test(wide) ? '\t' : 'x').padEnd(Buffer.byteLength(wide), LATER_BYTE);
+  });
 }
 
 class Reader {
@@ -33,7 +36,9 @@ class Reader {
   /** The next character, or '' at the end. */
   take(): string {
     if (this.position >= this.#buffered) this.#buffered = Math.min(this.text.length, this.position + BUFFER_SIZE);
-    return this.text.charAt(this.position++);
+    const character = this.text.charAt(this.position++);
+    while (this.text[this.position] === LATER_BYTE) this.position++;
+    return character;
   }
 
   /** The text up to and with `mark`, or all the rest. */
@@ -87,10 +92,10 @@ export function readUnitFile(contents: string): UnitFile {
       if (reader.atLongLine) return tooLong();
       while (CONTINUED_COMMENT.test(reader.through('\n')));
     } else if (section !== undefined && !isBlank(first)) {
-      reader.position--;
+      reader.position = start;
       if (reader.atLongLine) return tooLong();
-      const name = reader.through('=');
-      if (!name.endsWith('=') || /[\r\n]/.test(name)) {
+      for (let next = reader.take(); next !== '='; next = reader.take()) {
+        if (next !== '' && next !== '\r' && next !== '\n') continue;
         return broken('is no Name=value setting', 'If it continues the line above, end that one with a backslash.');
       }
       do {

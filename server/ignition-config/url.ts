@@ -67,6 +67,18 @@ export function dataUrlProblem(url: string): string | undefined {
   return BAD_ESCAPE.test(data) ? 'holds a "%" that is not followed by two hex digits' : undefined;
 }
 
+/** The contents of a data URL that has no problem. */
+export function fromDataUrl(url: string): Buffer {
+  const [header = '', base64] = DATA_HEADER.exec(url.slice(0, MAX_HEADER_LENGTH)) ?? [];
+  const data = url.slice(header.length);
+  return base64
+    ? Buffer.from(data, 'base64')
+    : Buffer.from(
+        data.replace(/%(..)/g, (_, hex) => String.fromCharCode(Number.parseInt(hex, 16))),
+        'latin1',
+      );
+}
+
 /** Text stays readable, unless base64 is shorter. */
 export function toDataUrl(contents: string | Buffer): string {
   if (typeof contents !== 'string') return `data:;base64,${contents.toString('base64')}`;

@@ -1,6 +1,5 @@
 import type { Variant } from '../built.js';
 import type { Wording } from '../report.js';
-import { octal } from '../rules/modes.js';
 
 /** One version of one variant of Butane, and the Ignition spec that it gives. */
 export interface Dialect {
@@ -35,5 +34,9 @@ export function switchHint({ variant }: Dialect, hasIt: (dialect: Dialect) => bo
 }
 
 export function wordingOf(dialect: Dialect): Wording {
-  return { field: snakeCase, upgrade: (needed) => switchHint(dialect, ({ spec }) => spec >= needed), mode: octal };
+  return {
+    field: snakeCase,
+    upgrade: (needed) => switchHint(dialect, ({ spec }) => spec >= needed),
+    mode: (mode) => `Write 0${mode.toString(8)}, with a leading zero.`,
+  };
 }

@@ -22,6 +22,10 @@ function noVariant(root: YamlMap, { source }: YamlDocument): Fault {
   const at = source.locate(root.offset);
   const keys = [...root.entries.keys()];
   if (/^#cloud-config\b/.test(source.text)) return fault(at, 'this is a cloud-config, not Butane', BEGIN);
+  const settings = root.entries.get('ignition')?.value;
+  if (settings?.kind === 'map' && settings.entries.has('version')) {
+    return fault(at, 'this is an Ignition config, but not in JSON', `Write it as JSON, or as Butane. ${BEGIN}`);
+  }
   const misspelt = nearest('variant', keys);
   if (misspelt || keys.includes('version') || !keys.some((key) => CLC_SECTIONS.includes(key))) {
     const hint = misspelt && misspelt !== 'variant' ? `Did you mean "variant" by ${quote(misspelt)}?` : BEGIN;

@@ -1,7 +1,8 @@
 // A slot stands in for a template's value while the YAML is parsed, so that the value cannot be syntax.
+import { randomBytes } from 'node:crypto';
 
 /** Plain in every YAML context, no escape after a backslash, and in nobody's text by chance or by design. */
-const MARK = `Z${Buffer.from(crypto.getRandomValues(new Uint8Array(8))).toString('hex')}_`;
+const MARK = `Z${randomBytes(8).toString('hex')}_`;
 const SLOT = new RegExp(`${MARK}(\\d+)_`);
 
 /** Text, or the index of the span that goes in its place. */

@@ -1,4 +1,4 @@
-import type { ErrorCode, YAMLError } from 'yaml';
+import { type Document, type ErrorCode, visit, type YAMLError } from 'yaml';
 import { type Fault, fault } from '../../source/diagnostic.js';
 import type { SourceText } from '../../source/source-file.js';
 
@@ -14,22 +14,48 @@ const UNKNOWN: Explanation = [
 /** The library's own messages speak of its grammar, and can quote secrets. */
 const EXPLANATIONS: Partial<Record<ErrorCode, Explanation>> = {
   TAB_AS_INDENT: ['this line is indented with a tab', 'Indent with spaces.'],
-  BAD_INDENT: ['the indentation is wrong here, or a bracket is not closed', ALIGN],
+  BAD_INDENT: ['the indentation is wrong here, or a bracket above is not closed', ALIGN],
   BAD_DQ_ESCAPE: ['this text has an unknown escape', 'Write a backslash as \\\\, or use single quotes.'],
   BAD_SCALAR_START: ['a value cannot begin with this character', QUOTE],
-  BLOCK_AS_IMPLICIT_KEY: ['a second ": " follows here', `If it is part of the value, put that in quotes. ${ALIGN}`],
+  BAD_ALIAS: ['a value cannot begin with * or & alone', QUOTE],
+  BLOCK_AS_IMPLICIT_KEY: ['this value holds ": "', 'Put it in quotes, or move the second field to a line of its own.'],
   MULTILINE_IMPLICIT_KEY: ["a field's name runs over several lines", 'Is a colon, or the space after it, missing?'],
   BLOCK_IN_FLOW: ['this is inside [ ] or { }', 'Close the bracket, or add the missing comma.'],
-  MISSING_CHAR: ['a quote, colon, comma, bracket or "- " is missing here', ALIGN],
+  MISSING_CHAR: ['the indentation is wrong here, or a colon, a comma or a "- " is missing', ALIGN],
 };
 
-/** YAML 1.2 forbids these, but Butane reads them, and the library's reading is the same. */
+/** YAML 1.2 forbids this, but Butane reads it, and the library's reading is the same. */
 function isTolerated({ code, message }: YAMLError): boolean {
   return code === 'MISSING_CHAR' && message.startsWith('Comments must be separated');
 }
 
+/** The library reports an open quote where it gave up, which may be far below. */
+function openingQuote(document: Document.Parsed, end: number): number | undefined {
+  let start: number | undefined;
+  visit(document, {
+    Scalar(_, { type, range }) {
+      if (type?.startsWith('QUOTE') && range?.[1] === end) start = range[0];
+    },
+  });
+  return start;
+}
+
 /** The first syntax error: the later ones are mostly its echoes. */
-export function syntaxFault(errors: readonly YAMLError[], source: SourceText): Fault | undefined {
-  const [first] = errors.filter((error) => !isTolerated(error)).sort((one, other) => one.pos[0] - other.pos[0]);
-  return first && fault(source.locate(first.pos[0]), ...(EXPLANATIONS[first.code] ?? UNKNOWN));
+export function syntaxFault(document: Document.Parsed, source: SourceText): Fault | undefined {
+  const errors = document.errors.filter((error) => !isTolerated(error));
+  const [first] = errors.sort((one, other) => one.pos[0] - other.pos[0]);
+  if (!first) return undefined;
+  const [offset] = first.pos;
+  const atTextFrom = (start: number) => source.locate(start + source.text.slice(start).search(/[^ ]|$/));
+
+  const quote = first.message.startsWith('Missing closing') ? openingQuote(document, offset) : undefined;
+  if (quote !== undefined) return fault(source.locate(quote), 'this quote is never closed', 'Add the closing quote.');
+
+  // A line that is indented too far continues the value above, and the library blames that.
+  const runOn = errors.find(({ code, pos }) => code === 'MULTILINE_IMPLICIT_KEY' && pos[0] === offset);
+  if (runOn && first.code === 'BLOCK_AS_IMPLICIT_KEY') {
+    const line = source.text.lastIndexOf('\n', runOn.pos[1] - 1) + 1;
+    return fault(atTextFrom(line), 'this field is indented beneath one that already has a value', ALIGN);
+  }
+  return fault(atTextFrom(offset), ...(EXPLANATIONS[first.code] ?? UNKNOWN));
 }

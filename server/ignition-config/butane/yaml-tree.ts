@@ -1,23 +1,11 @@
 // YAML as a plain tree of texts: a scalar has no type until the schema gives it one.
-import {
-  type Alias,
-  Composer,
-  type Document,
-  isAlias,
-  isMap,
-  isScalar,
-  Lexer,
-  type ParsedNode,
-  Parser,
-  type Scalar,
-} from 'yaml';
+import { type Alias, isAlias, isMap, isScalar, type ParsedNode, type Scalar } from 'yaml';
 import { fault } from '../../source/diagnostic.js';
-import { MAX_NESTING } from '../../source/json.js';
 import type { SourceText } from '../../source/source-file.js';
-import { MAX_YAML_TOKENS, MAX_YAML_VALUES } from '../limits.js';
+import { MAX_YAML_VALUES } from '../limits.js';
 import { quote } from '../report.js';
 import { hasSlot, type Part, splitSlots } from './slots.js';
-import { syntaxFault } from './yaml-errors.js';
+import { parseSyntax } from './yaml-syntax.js';
 
 interface Located {
   offset: number;
@@ -55,59 +43,10 @@ export interface YamlTree {
   ignoredFrom: number | undefined;
 }
 
-// biome-ignore lint/suspicious/noControlCharactersInRegex: YAML 1.2, section 5.1, forbids them
-const FORBIDDEN = /[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]/;
-const VALUE_STAYS_TEXT = "A template's value stays text: use a section to choose between fields.";
-
-/** Feeds the parser a token at a time, to stop at the limits before anything recurses. */
-function* tokensOf(source: SourceText) {
-  // A lone carriage return is a line break too, which the library does not know.
-  const text = source.text.replace(/\r(?!\n)/g, '\n');
-  const lexemes: string[] = [];
-  for (const lexeme of new Lexer().lex(text)) {
-    if (lexemes.push(lexeme) > MAX_YAML_TOKENS) {
-      throw fault(
-        source.locate(0),
-        `the YAML has more than ${MAX_YAML_TOKENS} tokens`,
-        'Embed many files with "trees".',
-      );
-    }
-  }
-  const parser = new Parser();
-  for (const lexeme of lexemes) {
-    for (const token of parser.next(lexeme)) {
-      if (token.type === 'directive' && hasSlot(token.source)) {
-        throw fault(source.locate(token.offset), 'a value is used in a YAML directive', VALUE_STAYS_TEXT);
-      }
-      yield token;
-    }
-    if (parser.stack.length > MAX_NESTING) {
-      const message = `nested more than ${MAX_NESTING} levels deep`;
-      throw fault(source.locate(parser.offset), message, 'Look for a bracket that is never closed.');
-    }
-  }
-  yield* parser.end();
-}
-
 export function parseYaml(source: SourceText): YamlTree {
-  const forbidden = source.text.search(FORBIDDEN);
-  if (forbidden >= 0) {
-    const hint = 'Remove it, or write it as an escape such as \\x1b between double quotes.';
-    throw fault(source.locate(forbidden), 'there is a control character here', hint);
-  }
-  const composer = new Composer({ schema: 'failsafe', resolveKnownTags: false, uniqueKeys: false, merge: false });
-  const documents: Document.Parsed[] = [];
-  for (const document of composer.compose(tokensOf(source))) {
-    const isBlank = isScalar(document.contents) && document.contents.source === '';
-    if (documents.length && isBlank) continue;
-    if (documents.push(document) > 1) break;
-  }
-  const [first, second] = documents;
-  if (!first?.contents) throw fault(source.locate(0), 'the file is empty', 'Begin it with "variant" and "version".');
-  const problem = syntaxFault(first.errors, source);
-  if (problem) throw problem;
+  const { contents, ignoredFrom } = parseSyntax(source);
   const flowSlots = new Set<number>();
-  return { root: toTree(first.contents, source, flowSlots), flowSlots, ignoredFrom: second?.range[0] };
+  return { root: toTree(contents, source, flowSlots), flowSlots, ignoredFrom };
 }
 
 function scalarText(node: Scalar.Parsed, source: SourceText): string {
@@ -174,7 +113,12 @@ function toTree(top: ParsedNode, source: SourceText, flowSlots: Set<number>): Ya
         const hint = 'Put text that begins with { or [ in quotes. Tags such as {{name}} need a file named *.mustache.';
         throw refuse(keyOffset, "a field's name must be text", hint);
       }
-      if (key.parts) throw refuse(keyOffset, "a value is used as a field's name", VALUE_STAYS_TEXT);
+      if (key.parts) {
+        throw refuse(keyOffset, "a value is used as a field's name", 'Use a section to choose between fields.');
+      }
+      if (key.text.startsWith('\u00a0')) {
+        throw refuse(keyOffset, 'this line is indented with no-break spaces, as web pages have', 'Type plain spaces.');
+      }
       if (entries.has(key.text)) {
         throw refuse(
           keyOffset,

@@ -89,10 +89,19 @@ export function checkDistinct(partitions: readonly Partition[], key: 'number' | 
   }
 }
 
+/** Every release of Ignition up to 2.26 asks this, in all specs. */
+export function checkNumberedForDeletion(partitions: readonly Partition[], report: Report): void {
+  const unnumbered = partitions.find(({ number }) => !number);
+  if (!unnumbered || !partitions.some(({ shouldExist }) => shouldExist === false)) return;
+  const message = 'this partition has no number, on a disk where a partition is to be deleted';
+  report.error(unnumbered, 'number', message, 'Give every partition of the disk a number.');
+}
+
 export function checkDisk(disk: Disk, report: Report): void {
   const { partitions = [] } = disk;
   checkPath(disk, 'device', disk.device, report);
   checkDistinct(partitions, 'label', report);
+  checkNumberedForDeletion(partitions, report);
   checkOverlaps(
     partitions.map((partition) => ({ partition, start: partition.startMiB, size: partition.sizeMiB })),
     report,

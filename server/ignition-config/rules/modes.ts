@@ -11,7 +11,7 @@ export const SPECIAL_BITS_SPEC = '3.6.0';
 
 type Kind = 'file' | 'directory';
 
-export const octal = (mode: number) => `0${mode.toString(8).padStart(3, '0')}`;
+const octal = (mode: number) => `0${mode.toString(8).padStart(3, '0')}`;
 
 /** Whether somebody would set this mode on purpose. */
 function isPlausible(mode: number, kind: Kind): boolean {
@@ -37,7 +37,7 @@ function meantAsOctal(mode: number, kind: Kind): number | undefined {
 export function checkMode(node: { mode?: number }, kind: Kind, report: Report): void {
   const { mode = 0 } = node;
   const meant = meantAsOctal(mode, kind);
-  const instead = meant === undefined ? undefined : `For ${octal(meant)}, write ${report.wording.mode(meant)}.`;
+  const instead = meant === undefined ? undefined : report.wording.mode(meant);
   if (mode < 0 || mode > MAX_MODE) {
     report.error(node, 'mode', `${mode} is not a file mode`, instead ?? 'Give 0 to 4095, which is 07777 in octal.');
   } else if (instead) {

@@ -1,6 +1,7 @@
+import { createHash } from 'node:crypto';
 import { quote, type Report } from '../report.js';
 import type { HttpHeader, Proxies, Resource, Verification } from '../types.js';
-import { dataUrlProblem, parseUrl, type Url } from '../url.js';
+import { dataUrlProblem, fromDataUrl, parseUrl, type Url } from '../url.js';
 import { isSpec2 } from '../versions.js';
 import { type Choices, checkChoice, choices, required } from './values.js';
 
@@ -10,6 +11,7 @@ const SPEC2_SCHEMES = choices(['http', 'https', 'oem', 'data'], { tftp: '2.1.0',
 const COMPRESSIONS = choices(['gzip']);
 const HASHES = choices(['sha512'], { sha256: '3.1.0' });
 const SPEC2_HASHES = choices(['sha512']);
+const GZIP_MAGIC = Buffer.from([0x1f, 0x8b]);
 const HASH_DIGITS: Record<string, number> = { sha256: 64, sha512: 128 };
 
 /** No message quotes a URL, which may hold a password or a whole file. */
@@ -34,11 +36,28 @@ function isS3Object(arn: string): boolean {
   return slashes >= (resource[0].startsWith('accesspoint/') ? 2 : 1);
 }
 
+/** Ignition's validator passes these, and the boot then fails. Merging brings them about, by keeping old fields. */
+function checkData(resource: Resource, source: string, report: Report): void {
+  const { compression, verification = {} } = resource;
+  const [, name, sum] = /^(sha256|sha512)-([\da-f]+)$/i.exec(verification.hash ?? '') ?? [];
+  if (compression === 'gzip' && !fromDataUrl(source).subarray(0, GZIP_MAGIC.length).equals(GZIP_MAGIC)) {
+    const hint = 'Remove "compression", or set it to "" in a snippet that replaces compressed contents.';
+    report.warn(resource, 'compression', 'the contents are not gzip, so the boot will fail', hint);
+  } else if (!compression && name) {
+    const actual = createHash(name).update(fromDataUrl(source)).digest('hex');
+    if (actual === sum?.toLowerCase()) return;
+    const hint = `Remove the hash, or give what ${name}sum prints for the contents.`;
+    report.warn(verification, 'hash', 'the contents do not match the hash, so the boot will fail', hint);
+  }
+}
+
 function checkSource(resource: Resource, source: string, report: Report): Url | undefined {
   const url = checkUrl(resource, 'source', source, isSpec2(report.spec) ? SPEC2_SCHEMES : SCHEMES, report);
   const problem = url?.scheme === 'data' && dataUrlProblem(source);
   if (problem) {
     report.error(resource, 'source', `the data URL ${problem}`, 'Percent-encode the contents, or use base64.');
+  } else if (url?.scheme === 'data' && (resource.compression || resource.verification)) {
+    checkData(resource, source, report);
   }
   if (url?.scheme === 'arn' && !isS3Object(url.body)) {
     report.error(resource, 'source', 'the ARN names no S3 object', 'Write it like arn:aws:s3:::bucket/key.');
@@ -46,7 +65,7 @@ function checkSource(resource: Resource, source: string, report: Report): Url | 
   if (url?.scheme === 's3' || url?.scheme === 'arn') {
     // Go skips the pairs that it cannot decode.
     const pairs = url.query.split('&').filter((pair) => !/;|%(?![\da-f]{2})/i.test(pair));
-    if (new URLSearchParams(pairs.join('&')).get('versionId') === '') {
+    if (new URLSearchParams(`?${pairs.join('&')}`).get('versionId') === '') {
       report.error(resource, 'source', 'the versionId in the URL is empty', 'Give the version, or remove versionId.');
     }
   }

@@ -4,6 +4,7 @@ import {
   checkDeletion,
   checkDistinct,
   checkFilesystemLabel,
+  checkNumberedForDeletion,
   checkOverlaps,
   checkPartitionNames,
 } from '../rules/disks.js';
@@ -43,10 +44,7 @@ export function checkDisk(disk: spec.Disk, report: Report): void {
   if (partitions.some(inSectors) && partitions.some(inMiB)) {
     report.error(disk, 'partitions', 'the partitions mix sectors and MiB', 'Use "startMiB" and "sizeMiB" throughout.');
   }
-  if (partitions.some(({ shouldExist }) => shouldExist === false) && partitions.some(({ number }) => !number)) {
-    const message = 'a partition is to be deleted while another has no number';
-    report.error(disk, 'partitions', message, 'Give every partition of the disk a number.');
-  }
+  checkNumberedForDeletion(partitions, report);
 }
 
 function warnOfCreate(owner: object, report: Report): void {
