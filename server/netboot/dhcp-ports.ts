@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Logger } from 'pino';
 import { BROADCAST_ADDRESS, NO_ADDRESS, PORT } from '../dhcp/message.js';
 import { errorCode } from '../source/diagnostic.js';
@@ -47,30 +48,29 @@ async function isServerPortTaken(nic: Nic): Promise<boolean> {
 
 /**
  * The kernel gives a broadcast to every socket on the port, but a unicast to just one. So beside a DHCP server, whose
- * renewals and relayed requests those are, the socket that offers leave from is set to receive nothing.
+ * renewals and relayed requests those are, no socket asks for unicast on port 67.
  */
 async function openSockets({ nic, onDatagram, onError }: DhcpPortsOptions): Promise<Sockets> {
   const besideServer = await isServerPortTaken(nic);
   const opened: NicSocket[] = [];
   const close = async () => void (await Promise.all(opened.map((socket) => socket.close())));
-  const open = async (address: string, port: number, more: { onlyTo?: Endpoint; replyBy?: NicSocket } = {}) => {
-    const socket: NicSocket = await openNicSocket({
-      nic,
-      address,
-      port,
-      shared: port === PORT.server,
-      onlyTo: more.onlyTo,
-      onDatagram: (bytes, from) => onDatagram({ bytes, from, port, reply: (more.replyBy ?? socket).send }),
-      onError,
-    });
+  async function open(address: string, port: number, reply: Datagram['reply'], onlyTo?: Endpoint): Promise<NicSocket> {
+    const hear = (bytes: Buffer, from: Endpoint) => onDatagram({ bytes, from, port, reply });
+    const shared = port === PORT.server;
+    const socket = await openNicSocket({ nic, address, port, shared, onlyTo, onDatagram: hear, onError });
     opened.push(socket);
     return socket;
-  };
+  }
   try {
-    const unicast = await open(nic.address, PORT.server, besideServer ? { onlyTo: ALL_CLIENTS } : {});
-    await open(BROADCASTS, PORT.server, { replyBy: unicast });
-    await open(nic.address, PORT.pxe);
-    return { tied: unicast.tied, besideServer, close };
+    // Broadcast offers have a socket of their own, so that replies to relays that are gone cannot hold them up.
+    const toAll = await open(nic.address, PORT.server, () => {}, ALL_CLIENTS);
+    let toOne = toAll;
+    const reply: Datagram['reply'] = (bytes, to) =>
+      (isDeepStrictEqual(to, ALL_CLIENTS) ? toAll : toOne).send(bytes, to);
+    if (!besideServer) toOne = await open(nic.address, PORT.server, reply);
+    await open(BROADCASTS, PORT.server, reply);
+    const pxe: NicSocket = await open(nic.address, PORT.pxe, (bytes, to) => pxe.send(bytes, to));
+    return { tied: toAll.tied, besideServer, close };
   } catch (thrown) {
     await close();
     throw thrown;
@@ -108,9 +108,17 @@ export async function listenOnDhcpPorts(options: DhcpPortsOptions): Promise<{ cl
     );
   }
 
+  async function reopenIfChanged(): Promise<void> {
+    try {
+      if (surroundings() !== openedIn) await open();
+    } catch (cause) {
+      onError(new Error(`it cannot listen on ${nic.name}, and keeps trying (${(cause as Error).message})`, { cause }));
+    }
+  }
+
   let checked = Promise.resolve();
   const watch = setInterval(() => {
-    checked = checked.then(() => (surroundings() === openedIn ? undefined : open())).catch(onError);
+    checked = checked.then(reopenIfChanged);
   }, WATCH_INTERVAL_MS);
   return {
     async close() {

@@ -24,8 +24,10 @@ export interface NicSocketOptions extends Endpoint {
 
 const IPV4_MAPPED = '::ffff:';
 const ALL_NODES = 'ff02::1';
-/** Replies wait while the kernel searches for a neighbour. Beyond this many they are dropped, and clients ask again. */
-const MAX_WAITING_REPLIES = 1024;
+/** Room for a hall of machines that ask at once, and for replies held up by a neighbour that is gone. Linux caps it. */
+const BUFFER_BYTES = 2 * 1024 * 1024;
+/** While that buffer is full, replies beyond this many are dropped, and their clients ask again. */
+const MAX_WAITING_REPLIES = 64;
 
 function create(type: SocketType, reuseAddr: boolean): Socket {
   // Node's own look-up takes an address with an interface such as "%br_lan" for a host name.
@@ -71,6 +73,8 @@ export async function openNicSocket(options: NicSocketOptions): Promise<NicSocke
   try {
     await bind(socket, prefix + address, port);
     socket.setBroadcast(true);
+    socket.setRecvBufferSize(BUFFER_BYTES);
+    socket.setSendBufferSize(BUFFER_BYTES);
     if (onlyTo) {
       socket.connect(onlyTo.port, prefix + onlyTo.address);
       await once(socket, 'connect');

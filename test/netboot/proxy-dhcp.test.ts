@@ -92,6 +92,20 @@ t.test('a relay gets the offer for a machine on another subnet', namespaces, asy
   t.has(await exchange(far, { type: 3 }, 4011, '192.0.2.1'), { from: '192.0.2.1:4011' }, 'and the machine is routed');
 });
 
+t.test('replies that wait for relays that are gone hold up no broadcast offer', namespaces, async (t) => {
+  const { host, lan } = await createHost(t, '192.0.2.50');
+  // The kernel then holds those replies for an hour, not for three seconds.
+  host.ip('ntable change name arp_cache dev lan_0 retrans 1200000');
+  await startProxy(host);
+  const client = await lan.udpSocket(68);
+  for (let gone = 100; gone < 200; gone++) {
+    const request = rawRequest({ giaddr: `192.0.2.${gone}`, options: firmware(0) });
+    for (let copy = 0; copy < 100; copy++) client.send(request, 67, '192.0.2.1');
+    await exchange(client, {}, 67, '192.0.2.1');
+  }
+  t.has(await exchange(client, {}), { file: 'undionly.kpxe' });
+});
+
 for (const mode of ['with-ipv6', 'without-ipv6']) {
   t.test(`a machine on another NIC gets nothing from 67 or 4011, ${mode}`, namespaces, async (t) => {
     const { host, lan } = await createHost(t, '192.0.2.50');
@@ -159,6 +173,40 @@ for (const order of ['before', 'after']) {
     t.has(await exchange(client, { type: 3 }, 4011, '192.0.2.1'), { file: 'undionly.kpxe' });
   });
 }
+
+const withDnsmasq = needs({ ...NAMESPACE_PROGRAMS, dnsmasq: 'apt-get install dnsmasq-base' }, { root: true });
+
+t.test(
+  'dnsmasq on the same interface goes on renewing leases, if it lets the port be shared',
+  withDnsmasq,
+  async (t) => {
+    const { host, lan } = await createHost(t, '192.0.2.50');
+    async function startDnsmasq(...words) {
+      const quiet = ['--no-daemon', '--conf-file=/dev/null', '--port=0', '--leasefile-ro', '--no-ping'];
+      const leases = ['--interface=lan_0', '--dhcp-authoritative', '--dhcp-range=192.0.2.50,192.0.2.99'];
+      const dnsmasq = host.start('dnsmasq', [...quiet, ...leases, ...words]);
+      await dnsmasq.until(/IP range/);
+      return dnsmasq;
+    }
+    const selfish = await startDnsmasq();
+    t.has((await startProxy(host)).records().at(-1), { code: 'EADDRINUSE', port: 67 });
+    await selfish.stop();
+
+    await startDnsmasq('--bind-dynamic');
+    await startProxy(host);
+    const client = await lan.udpSocket(68);
+    const renewal = { type: 3, ciaddr: '192.0.2.50', options: {} };
+    t.has(await exchange(client, renewal, 67, '192.0.2.1'), { yiaddr: '192.0.2.50' });
+
+    const offers = collect(client);
+    await exchange(client, {});
+    while (!offers.some(({ file }) => file)) await once(client, 'message');
+    t.has(
+      offers.find(({ file }) => file),
+      { yiaddr: '0.0.0.0', file: 'undionly.kpxe' },
+    );
+  },
+);
 
 t.test('an interface that is made anew is served again', namespaces, async (t) => {
   const { host, lan } = await createHost(t);
