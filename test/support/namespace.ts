@@ -1,5 +1,6 @@
 import { execFileSync, spawn } from 'node:child_process';
 import { EventEmitter, once } from 'node:events';
+import { stripVTControlCharacters } from 'node:util';
 import { findProgram } from './programs.js';
 
 /** What namespaces take, for `needs(NAMESPACE_PROGRAMS, { root: true })`. */
@@ -13,13 +14,22 @@ export const NAMESPACE_PROGRAMS = {
 const WAIT_MS = 150_000;
 const TAIL_CHARACTERS = 6000;
 
-/** A child process with its output kept. The kernel ends it when this process ends, by whatever signal. */
-function launch(name, command, { ipc = false, ...options } = {}) {
+const tailOf = ({ name, output }) =>
+  `${name}:\n${stripVTControlCharacters(output.slice(-TAIL_CHARACTERS)).replace(/[^\n\P{Cc}]/gu, '')}`;
+
+/**
+ * A child process with its output kept. The kernel ends it when this process ends, by whatever signal. It joins
+ * `neighbours`, whose last output is shown when a wait fails.
+ */
+function launch(name, command, neighbours, { ipc = false, ...options } = {}) {
   const stdio = ['pipe', 'pipe', 'pipe', ...(ipc ? ['ipc'] : [])];
-  const child = spawn(findProgram('setpriv'), ['--pdeathsig', 'KILL', ...command], { stdio, ...options });
+  // tap adds its loaders to every child's NODE_OPTIONS.
+  const words = ['--pdeathsig', 'KILL', 'env', '-u', 'NODE_OPTIONS', ...command];
+  const child = spawn(findProgram('setpriv'), words, { stdio, ...options });
   const changes = new EventEmitter().setMaxListeners(0);
   let running = true;
   const program = {
+    name,
     child,
     /** Standard output and standard error so far. */
     output: '',
@@ -36,8 +46,8 @@ function launch(name, command, { ipc = false, ...options } = {}) {
         const found = wanted instanceof RegExp ? wanted.exec(program.output) : wanted();
         if (found) return found;
         if (!running || signal.aborted) {
-          const tail = program.output.slice(-TAIL_CHARACTERS);
-          throw new Error(`${name} ${running ? 'timed out' : 'ended'} before ${wanted}. Its output ends:\n${tail}`);
+          const error = new Error(`${name} ${running ? 'timed out' : 'ended'} before ${wanted}`);
+          throw Object.assign(error, { outputs: neighbours.map(tailOf) });
         }
         await once(changes, 'change', { signal }).catch(() => {});
       }
@@ -55,6 +65,7 @@ function launch(name, command, { ipc = false, ...options } = {}) {
       changes.emit('change');
     });
   }
+  neighbours.push(program);
   return program;
 }
 
@@ -69,8 +80,8 @@ const SOCKET_MAKER = `
  * processes, which end with the test `t` or with this process: nothing can be left behind.
  */
 export async function createNamespace(t) {
-  const holder = launch('unshare', ['unshare', '--net', 'sh', '-c', 'echo entered && exec cat']);
-  const programs = [holder];
+  const programs = [];
+  const holder = launch('unshare', ['unshare', '--net', 'sh', '-c', 'echo entered && exec cat'], programs);
   t.teardown(() => Promise.all(programs.map((program) => program.stop())));
   await holder.until(/^entered/);
   const enter = (name, words) => ['nsenter', `--net=/proc/${holder.child.pid}/ns/net`, findProgram(name), ...words];
@@ -83,15 +94,11 @@ export async function createNamespace(t) {
       const [nsenter, ...words] = enter('ip', ['-batch', '-']);
       execFileSync(nsenter, words, { input: `${commands.join('\n')}\n`, stdio: 'pipe' });
     },
-    start(name, words, options) {
-      const program = launch(name, enter(name, words), options);
-      programs.push(program);
-      return program;
-    },
+    start: (name, words, options) => launch(name, enter(name, words), programs, options),
     /** A UDP socket in the namespace, for use in this process. It may broadcast, and shares its port. */
     async udpSocket(port, address = '0.0.0.0') {
       const words = ['--eval', SOCKET_MAKER, JSON.stringify({ address, port })];
-      const maker = namespace.start(process.execPath, words, { ipc: true, env: { NODE_OPTIONS: '' } });
+      const maker = namespace.start(process.execPath, words, { ipc: true });
       const failed = maker.ended.then(() => [undefined, undefined]);
       const [, socket] = await Promise.race([once(maker.child, 'message'), failed]);
       await maker.stop();
