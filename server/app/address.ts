@@ -34,12 +34,15 @@ export async function bound<T>(
     return await listen();
   } catch (thrown) {
     const { port = address.port } = thrown as { port?: number };
-    const move = flag ? `, or choose another with ${flag}` : '';
+    const otherwise = flag ? `choose another with ${flag}` : 'have it share the port, as docs/network.md describes';
     const noSuchHost = ['this machine has no such address', 'Name one that `ip address` shows, or use --interface.'];
     const [cause, hint] =
       {
         EACCES: ['the port needs privileges', PRIVILEGES],
-        EADDRINUSE: ['the port is taken', `Stop the program that has it (sudo ss -tulpn sport = :${port})${move}.`],
+        EADDRINUSE: [
+          'the port is taken',
+          `Find the program that has it (sudo ss -tulpn sport = :${port}), and stop it or ${otherwise}.`,
+        ],
         EADDRNOTAVAIL: noSuchHost,
         ENOTFOUND: noSuchHost,
         EAI_AGAIN: noSuchHost,

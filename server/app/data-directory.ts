@@ -1,4 +1,5 @@
 import { statSync } from 'node:fs';
+import { devNull } from 'node:os';
 import { join, resolve } from 'node:path';
 import { Catalog } from '../catalog/catalog.js';
 import { keysInFile } from '../model/ssh-key.js';
@@ -17,10 +18,12 @@ export interface DataFlags {
 }
 
 export function assetSettings(flags: DataFlags) {
+  // As in matchbox, an empty path turns assets off. No file can lie under the null device.
+  const off = flags.assetsPath === '';
   return {
-    assetsPath: resolve(flags.assetsPath ?? join(flags.dataPath, 'assets')),
+    assetsPath: off ? devNull : resolve(flags.assetsPath ?? join(flags.dataPath, 'assets')),
     privatePaths: [resolve(flags.statePath ?? join(flags.dataPath, 'state'))],
-    offline: flags.offline ?? false,
+    offline: off || flags.offline === true,
     mirror: flags.mirror,
     flatcarKey: flags.flatcarKey,
   };

@@ -8,11 +8,12 @@ const MAX_BACKLOG_BYTES = 8 * 1024 * 1024;
 const COLOURS = { debug: 'dim', warn: 'yellow', error: 'red' } as const;
 
 function readable(line: string): string {
-  const { time, level, mac, address, msg = '', hint, err } = JSON.parse(line);
+  const { time, level, mac, address, group, profile, msg = '', hint, err } = JSON.parse(line);
   const colour = COLOURS[level as keyof typeof COLOURS];
   const who = mac ?? address;
   const clock = styleText('dim', new Date(time).toTimeString().slice(0, 8));
-  const text = colour ? styleText(colour, printable(msg)) : printable(msg);
+  const sentence = printable(profile && !colour ? `${msg}: group ${group}, profile ${profile}` : msg);
+  const text = colour ? styleText(colour, sentence) : sentence;
   const notes = [hint, ...(err?.stack?.split('\n') ?? [])]
     .filter(Boolean)
     .map((note) => `         ${printable(note)}\n`);

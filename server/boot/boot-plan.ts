@@ -3,25 +3,32 @@ import type { Group } from '../model/group.js';
 import type { OsImage, OsName } from '../model/os.js';
 import type { Profile } from '../model/profile.js';
 import { Fault, fault } from '../source/diagnostic.js';
+import { BadRequest, type BootRequest, queryOf } from './request.js';
 
 /** What a loader must fetch and pass to the kernel, in iPXE's notation. */
 export interface BootPlan {
   kernel: BootImage;
   initrds: readonly BootImage[];
-  commandLine: string;
+  /** Throws a BadRequest. */
+  commandLine(request: BootRequest): string;
 }
 
-/** What an `os` stands for on one request. */
+/** What a profile's `os` stands for. */
 export interface LiveSystem {
   name: OsName;
   image: OsImage;
-  origin: string;
-  /** Undefined for a machine with no config, since Ignition would end its boot on the 404. */
-  ignitionUrl: string | undefined;
+  /** False for a machine with no config, since Ignition would end its boot on the 404. */
+  runsIgnition: boolean;
 }
 
 /** COMMAND_LINE_SIZE on x86 and arm64, less the NUL. The kernel silently drops the rest. */
-export const MAX_COMMAND_LINE = 2047;
+const MAX_COMMAND_LINE = 2047;
+/** What the arguments of an `os` profile must leave for this server's URL and the machine's labels. */
+const ROOM_FOR_REQUEST = 300;
+
+// What each request fills in. No argument can hold a control character of its own.
+const ORIGIN = '\x01';
+const QUERY = '\x02';
 
 const FIRST_BOOT: Record<OsName, string[]> = {
   flatcar: ['flatcar.first_boot=1'],
@@ -31,60 +38,71 @@ const FIRST_BOOT: Record<OsName, string[]> = {
 
 const assetPath = (path: string) => `/assets/${path}`;
 
-function systemArgs({ name, image, origin, ignitionUrl }: LiveSystem, own: readonly string[]): string[] {
+function systemArgs({ name, image, runsIgnition }: LiveSystem, own: readonly string[]): string[] {
   const args = [...FIRST_BOOT[name]];
   const sets = (setting: string) => own.some((arg) => arg.includes(setting));
-  if (image.rootfs && !sets('coreos.live.rootfs_url='))
-    args.unshift(`coreos.live.rootfs_url=${origin}${assetPath(image.rootfs)}`);
-  if (ignitionUrl && !sets('.config.url='))
-    args.push(`${name === 'container-linux' ? 'coreos' : 'ignition'}.config.url=${ignitionUrl}`);
+  if (image.rootfs && !sets('coreos.live.rootfs_url=')) {
+    args.unshift(`coreos.live.rootfs_url=${ORIGIN}${assetPath(image.rootfs)}`);
+  }
+  if (runsIgnition && !sets('.config.url=')) {
+    args.push(`${name === 'container-linux' ? 'coreos' : 'ignition'}.config.url=${ORIGIN}/ignition${QUERY}`);
+  }
   return args;
 }
 
 /** Under UEFI the kernel loads only the images that `initrd=` names, and panics without them. */
 function withInitrdArgs(args: readonly string[], kernel: BootImage, initrds: readonly BootImage[]): string[] {
   const words = args.flatMap(wordsOf);
-  const named = [...kernel.args, ...words].flatMap((word) =>
-    word.startsWith('initrd=') ? word.slice(7).split(',') : [],
-  );
-  // An image with arguments is a file for iPXE to pack, and initrd.magic is iPXE's name for all images in one.
+  const isInitrd = (word: string) => word.startsWith('initrd=');
+  const named = [...kernel.args, ...words].filter(isInitrd).flatMap((word) => word.slice('initrd='.length).split(','));
+  // initrd.magic is iPXE's name for all images in one.
   if (named.includes('initrd.magic')) return words;
-  const lacking = initrds.filter(({ name, args }) => args.length === 0 && !named.includes(name));
   // A later image overrides an earlier one, so the names must come in the images' own order.
-  let next = words.length;
-  for (const image of initrds.toReversed()) {
-    const at = words.indexOf(`initrd=${image.name}`);
-    if (at >= 0) next = at;
-    else if (lacking.includes(image)) {
-      next = Math.min(next, words.findLastIndex((word) => word.startsWith('initrd=')) + 1);
-      words.splice(next, 0, `initrd=${image.name}`);
-    }
+  let next = words.findLastIndex(isInitrd) + 1;
+  for (const { name, args } of initrds.toReversed()) {
+    if (words.includes(`initrd=${name}`)) next = words.indexOf(`initrd=${name}`);
+    // An image with arguments is a file for iPXE to pack.
+    else if (args.length === 0 && !named.includes(name)) words.splice(next, 0, `initrd=${name}`);
   }
   return words;
 }
 
+function filledIn(line: string): BootPlan['commandLine'] {
+  const pieces = line.split(new RegExp(`([${ORIGIN}${QUERY}])`));
+  if (pieces.length === 1) return () => line;
+  const wideBytes = Buffer.byteLength(line) - line.length;
+  return (request) => {
+    const origin = request.origin();
+    let filled = '';
+    for (const piece of pieces) {
+      if (piece === QUERY) filled += request.labels.size > 0 ? `?${queryOf(request.labels)}` : '';
+      else filled += piece === ORIGIN ? origin : piece;
+    }
+    if (filled.length + wideBytes <= MAX_COMMAND_LINE) return filled;
+    throw new BadRequest('the labels are too long for a kernel command line');
+  };
+}
+
 /** Undefined if the profile names no kernel. Throws a Fault. */
 export function bootPlan(group: Group, profile: Profile, system: LiveSystem | undefined): BootPlan | undefined {
-  if (profile.scriptErrors.length + group.scriptErrors.length > 0) {
-    throw new Fault([...profile.scriptErrors, ...group.scriptErrors]);
-  }
+  const errors = [...profile.scriptErrors, ...group.scriptErrors];
+  if (errors.length > 0) throw new Fault(errors);
   const kernel = system ? parseBootImage(assetPath(system.image.kernel)) : profile.kernel;
   if (!kernel) return undefined;
-  const own = [...profile.args, ...group.kernelArgs];
+  const args = [...profile.args, ...group.kernelArgs];
   const initrds = [...profile.initrds];
   if (system) {
-    initrds.unshift(
-      parseBootImage(`${system.name === 'fedora-coreos' ? '--name main ' : ''}${assetPath(system.image.initrd)}`),
-    );
+    args.unshift(...systemArgs(system, args));
+    const name = system.name === 'fedora-coreos' ? '--name main ' : '';
+    initrds.unshift(parseBootImage(name + assetPath(system.image.initrd)));
   }
-  const commandLine = withInitrdArgs(system ? [...systemArgs(system, own), ...own] : own, kernel, initrds).join(' ');
-  if (Buffer.byteLength(commandLine) > MAX_COMMAND_LINE) {
-    const at = group.kernelArgs.length > 0 ? group.locate(['kernel_args']) : profile.locate(['boot', 'args']);
-    throw fault(
-      at,
-      `the kernel arguments come to more than ${MAX_COMMAND_LINE} bytes`,
-      'The kernel would drop the rest. Shorten them.',
-    );
-  }
-  return { kernel, initrds, commandLine };
+  const line = withInitrdArgs(args, kernel, initrds).join(' ');
+  const most = MAX_COMMAND_LINE - (system ? ROOM_FOR_REQUEST : 0);
+  if (Buffer.byteLength(line) <= most) return { kernel, initrds, commandLine: filledIn(line) };
+  const at = group.kernelArgs.length > 0 ? group.locate(['kernel_args']) : profile.locate(['boot', 'args']);
+  throw fault(
+    at,
+    `the kernel arguments come to more than ${most} bytes`,
+    'The kernel would drop the rest. Shorten them.',
+  );
 }

@@ -7,8 +7,6 @@ import { type Diagnostic, Fault, warning } from '../source/diagnostic.js';
 import { Renderer, type RendererOptions, type Resource } from './renderer.js';
 import { BadRequest, type BootRequest } from './request.js';
 
-export type { Resource };
-
 /** Which profile a machine gets, or why none. */
 export type Decision = { outcome: 'matched'; group: Group; profile: Profile } | Denial;
 
@@ -43,10 +41,13 @@ const NO_MATCH: Denial = {
   ],
 };
 
-const FIELDS: Record<Resource, string> = {
-  ipxe: '"os" or "boot.kernel"',
+const NO_KERNEL = '"os" or "boot.kernel"';
+const FIELDS: Partial<Record<Resource, string>> = {
+  ipxe: NO_KERNEL,
+  grub: NO_KERNEL,
   ignition: '"ignition_id" and no SSH key',
   generic: '"generic_id"',
+  cloud: '"cloud_id"',
 };
 
 export function denialFor(thrown: unknown, group?: Group, profile?: Profile): Denial {
@@ -92,7 +93,8 @@ export function createBootService(options: RendererOptions & { images: Pick<Asse
         return { outcome: 'absent', group, profile, diagnostics };
       }
       // The initrd and root file system download while the machine is still waiting for its kernel.
-      if (resource === 'ipxe' && profile.os) images.prefetch(profile.os, architectureOf(request));
+      if (profile.os && (resource === 'ipxe' || resource === 'grub'))
+        images.prefetch(profile.os, architectureOf(request));
       return { outcome: 'served', group, profile, body };
     } catch (thrown) {
       return denialFor(thrown, group, profile);

@@ -8,7 +8,7 @@ import {
   mergeConfigs,
   withSshKeys,
 } from '../ignition-config/index.js';
-import type { Reference } from '../model/entry.js';
+import type { Entry, Reference } from '../model/entry.js';
 import type { Group } from '../model/group.js';
 import type { OsName } from '../model/os.js';
 import type { Profile } from '../model/profile.js';
@@ -32,10 +32,12 @@ const SPECS: Record<OsName, { majors: string[]; usual: string; variant?: string 
 };
 
 /** A key that was refused counts too: its machine must wait for a config, and not boot with none. */
-export function hasIgnition({ group, profile, sshKeys }: IgnitionSources): boolean {
-  const asksForOne = ({ sshKeys, snippets, ignitionErrors }: Group | Profile) =>
-    sshKeys.length + snippets.length + ignitionErrors.length > 0;
-  return profile.configs.ignition !== undefined || sshKeys.length > 0 || asksForOne(profile) || asksForOne(group);
+function addsToConfig({ sshKeys, snippets, ignitionErrors }: Entry): boolean {
+  return sshKeys.length + snippets.length + ignitionErrors.length > 0;
+}
+
+export function hasIgnition(group: Group, profile: Profile, sshKeys: readonly string[]): boolean {
+  return profile.configs.ignition !== undefined || sshKeys.length > 0 || addsToConfig(profile) || addsToConfig(group);
 }
 
 function checkPart(part: BuiltConfig, reference: Reference, os: OsName | undefined): Diagnostic[] {

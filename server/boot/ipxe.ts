@@ -1,25 +1,38 @@
 import type { BootPlan } from './boot-plan.js';
-import { HEX_LABELS } from './request.js';
+import { type BootRequest, HEX_LABELS } from './request.js';
 
 const hexLabels = Array.from(HEX_LABELS, ([key, label]) => `${key}=\${${label}:hexraw}`).join('&');
+/** `netX` is the NIC that booted, where `net0` is only the first. */
+const QUERY = `mac=\${netX/mac:hexhyp}&uuid=\${uuid}&${hexLabels}&arch=\${firesteel-arch}`;
+/** Five minutes. */
+const TRIES_BEFORE_LEAVING = 60;
 
 /**
- * Asks for the machine's own script until it gets one that boots, since iPXE retries nothing by itself.
- * `netX` is the NIC that booted, where `net0` is only the first. On BIOS `buildarch` is i386 whatever the CPU, so the
- * CPU is asked for its long mode bit.
+ * Asks for the machine's own script until it gets one that boots, since older iPXE retries nothing by itself.
+ * On BIOS `buildarch` is i386 whatever the CPU, so the CPU is asked for its long mode bit.
+ *
+ * DHCP cannot see a serial number, so a group that selects on one draws strangers here too. They must get to their own
+ * disks in the end, and a script cannot tell a 404 from a 503: hence the question to /unmatched.
  */
 export const FIRST_SCRIPT = `#!ipxe
 set firesteel-arch \${buildarch}
 iseq \${buildarch} i386 && cpuid --ext 29 && set firesteel-arch x86_64 ||
 :ask
-chain --autofree ipxe?mac=\${netX/mac:hexhyp}&uuid=\${uuid}&${hexLabels}&arch=\${firesteel-arch} ||
+chain --autofree ipxe?${QUERY} ||
 echo firesteel has nothing to boot for \${netX/mac} yet, and its log says why. Asking again in 5 seconds.
 sleep 5
-goto ask
+inc firesteel-tries
+iseq \${firesteel-tries} ${TRIES_BEFORE_LEAVING} || goto ask
+clear firesteel-tries
+imgfetch unmatched?${QUERY} || goto ask
+echo No group selects this machine, so it goes on to its next boot device.
+exit 1
 `;
 
 /** A line that fails ends this script, and the first script asks again. `imgfree` drops what that attempt had loaded. */
-export function ipxeScript({ kernel, initrds, commandLine }: BootPlan): string {
-  const initrdLines = initrds.map(({ line }) => `initrd ${line}\n`).join('');
-  return `#!ipxe\nimgfree\nkernel ${kernel.line}${commandLine && ` ${commandLine}`}\n${initrdLines}boot\n`;
+export function ipxeScript(plan: BootPlan, request: BootRequest): string {
+  const commandLine = plan.commandLine(request);
+  let script = `#!ipxe\nimgfree\nkernel ${plan.kernel.line}${commandLine && ' '}${commandLine}\n`;
+  for (const { line } of plan.initrds) script += `initrd ${line}\n`;
+  return `${script}boot\n`;
 }

@@ -5,19 +5,23 @@ import type { ConfigTemplate } from '../catalog/config-template.js';
 import { canRead, serializeConfig } from '../ignition-config/index.js';
 import type { Group } from '../model/group.js';
 import { architectureOf } from '../model/machine.js';
-import type { ConfigFolder, Profile } from '../model/profile.js';
+import type { Profile } from '../model/profile.js';
 import { fault } from '../source/diagnostic.js';
-import type { Span } from '../source/spans.js';
+import { joinSpans, type Span } from '../source/spans.js';
 import type { Variables } from '../template/template.js';
-import { type BootPlan, bootPlan, MAX_COMMAND_LINE } from './boot-plan.js';
+import { type BootPlan, bootPlan, type LiveSystem } from './boot-plan.js';
+import { envFile } from './env-file.js';
+import { grubConfig } from './grub.js';
 import { assembleIgnition, hasIgnition } from './ignition.js';
 import { ipxeScript } from './ipxe.js';
-import { BadRequest, type BootRequest, queryOf } from './request.js';
+import type { BootRequest } from './request.js';
 import { refuseActiveText } from './request-text.js';
+import { checkUserData } from './user-data.js';
 import { variablesFor } from './variables.js';
 
 /** The files that a machine can ask for. */
-export type Resource = 'ipxe' | 'ignition' | 'generic';
+export const RESOURCES = ['ipxe', 'grub', 'ignition', 'generic', 'cloud', 'metadata'] as const;
+export type Resource = (typeof RESOURCES)[number];
 
 /** One machine's request, and the group and profile that it won. */
 export interface Subject {
@@ -51,16 +55,31 @@ export function templateRenderer({ request }: Subject, variables: Variables): (t
   };
 }
 
+/** Undefined if the profile names none. Throws a Fault. */
+export function textConfig(
+  catalog: Catalog,
+  folder: 'generic' | 'cloud',
+  subject: Subject,
+  variables: Variables,
+): string | undefined {
+  const reference = subject.profile.configs[folder];
+  if (!reference) return undefined;
+  const spans = templateRenderer(subject, variables)(catalog.template(folder, reference));
+  const joined = joinSpans(spans, ({ text }) => text);
+  if (folder === 'cloud') checkUserData(joined);
+  return joined.text;
+}
+
 /** Makes the files of a machine whose group is known. */
 export class Renderer {
   readonly #options: RendererOptions;
   /** By group, or by group and request for a template that reads the request. */
-  readonly #cache = new LRUCache<string, Rendered>({
+  readonly #configs = new LRUCache<string, Rendered>({
     maxSize: CACHE_BYTES,
     sizeCalculation: ({ body }, key) => body.length + key.length + BYTES_PER_ENTRY,
   });
-  /** Scripts that are the same for all of a group's machines. */
-  #scripts = new WeakMap<Group, string | undefined>();
+  /** By profile, or by group for one that adds arguments. */
+  readonly #plans = new Map<Profile | Group, { system: LiveSystem | undefined; plan: BootPlan | undefined }>();
   #generation = 0;
 
   constructor(options: RendererOptions) {
@@ -71,47 +90,37 @@ export class Renderer {
   render(resource: Resource, subject: Subject): string | Buffer | undefined {
     if (this.#generation !== this.#options.catalog.generation) {
       this.#generation = this.#options.catalog.generation;
-      if (this.#cache.size > 0) this.#cache.clear();
-      this.#scripts = new WeakMap();
+      this.#configs.clear();
+      this.#plans.clear();
     }
-    if (resource === 'ipxe') return this.#script(subject);
-    return resource === 'ignition' ? this.#ignition(subject) : this.#text(resource, subject);
+    const { group, profile, request } = subject;
+    if (resource === 'ignition') return this.#ignition(subject);
+    if (resource === 'metadata') return envFile(variablesFor(group, profile, request), request);
+    if (resource === 'generic' || resource === 'cloud') return this.#text(resource, subject);
+    const plan = this.#plan(subject);
+    return plan && (resource === 'ipxe' ? ipxeScript(plan, request) : grubConfig(plan, request, profile));
   }
 
-  /** Throws a Fault. */
-  plan(subject: Subject): BootPlan | undefined {
-    const { group, profile, request } = subject;
-    if (!profile.os) return bootPlan(group, profile, undefined);
-    const origin = request.origin();
-    const query = queryOf(request.labels);
-    if (query.length > MAX_COMMAND_LINE / 2) throw new BadRequest('the labels are too long for a kernel command line');
-    return bootPlan(group, profile, {
+  #plan({ group, profile, request }: Subject): BootPlan | undefined {
+    const system = profile.os && {
       name: profile.os.name,
       image: this.#options.images.image(profile.os, architectureOf(request)),
-      origin,
-      ignitionUrl: this.#hasIgnition(subject) ? `${origin}/ignition${query && `?${query}`}` : undefined,
-    });
-  }
-
-  #hasIgnition({ group, profile }: Subject): boolean {
-    const { catalog, sshKeys } = this.#options;
-    return hasIgnition({ catalog, group, profile, sshKeys });
-  }
-
-  #script(subject: Subject): string | undefined {
-    const known = this.#scripts.get(subject.group);
-    if (known) return known;
-    const plan = this.plan(subject);
-    const script = plan && ipxeScript(plan);
-    if (!subject.profile.os) this.#scripts.set(subject.group, script);
-    return script;
+      runsIgnition: hasIgnition(group, profile, this.#options.sshKeys),
+    };
+    const owner = group.kernelArgs.length > 0 ? group : profile;
+    const known = this.#plans.get(owner);
+    if (known && known.system?.image === system?.image && known.system?.runsIgnition === system?.runsIgnition)
+      return known.plan;
+    const plan = bootPlan(group, profile, system);
+    this.#plans.set(owner, { system, plan });
+    return plan;
   }
 
   #ignition(subject: Subject): Buffer | undefined {
-    if (!this.#hasIgnition(subject)) return undefined;
     const { group, profile, request } = subject;
-    const { body, spec = '' } = this.#remembered('ignition', subject, (render) => {
-      const { config } = assembleIgnition({ ...this.#options, group, profile }, render);
+    if (!hasIgnition(group, profile, this.#options.sshKeys)) return undefined;
+    const { body, spec = '' } = this.#remembered('ignition', subject, (variables) => {
+      const { config } = assembleIgnition({ ...this.#options, group, profile }, templateRenderer(subject, variables));
       return { body: Buffer.from(serializeConfig(config)), spec: config.version };
     });
     if (request.newestSpec === undefined || canRead(request.newestSpec, spec)) return body;
@@ -122,31 +131,30 @@ export class Renderer {
     );
   }
 
-  #text(folder: ConfigFolder, subject: Subject): Buffer | undefined {
-    const reference = subject.profile.configs[folder];
-    if (!reference) return undefined;
-    return this.#remembered(folder, subject, (render) => {
-      const spans = render(this.#options.catalog.template(folder, reference));
-      return { body: Buffer.from(spans.map(({ text }) => text).join('')) };
-    }).body;
+  #text(folder: 'generic' | 'cloud', subject: Subject): Buffer | undefined {
+    if (!subject.profile.configs[folder]) return undefined;
+    const make = (variables: Variables) => ({
+      body: Buffer.from(textConfig(this.#options.catalog, folder, subject, variables) ?? ''),
+    });
+    return this.#remembered(folder, subject, make).body;
   }
 
   #remembered(
-    kind: string,
-    subject: Subject,
-    make: (render: (template: ConfigTemplate) => Span[]) => Rendered,
+    resource: Resource,
+    { group, profile, request }: Subject,
+    make: (variables: Variables) => Rendered,
   ): Rendered {
-    const { group, profile, request } = subject;
-    const groupKey = `${kind}\0${group.file}`;
+    const groupKey = `${resource}\0${group.file}`;
     const requestKey = `${groupKey}\0${request.address}\0${request.rawQuery}`;
-    const known = this.#cache.get(groupKey) ?? this.#cache.get(requestKey);
+    const known = this.#configs.get(groupKey) ?? this.#configs.get(requestKey);
     if (known) return known;
     let key = groupKey;
-    const variables = variablesFor(group, profile, request, () => {
-      key = requestKey;
-    });
-    const rendered = make(templateRenderer(subject, variables));
-    this.#cache.set(key, rendered);
+    const rendered = make(
+      variablesFor(group, profile, request, () => {
+        key = requestKey;
+      }),
+    );
+    this.#configs.set(key, rendered);
     return rendered;
   }
 }

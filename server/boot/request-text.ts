@@ -4,6 +4,10 @@ import { BadRequest, type BootRequest, inertQuery } from './request.js';
 /** Words and punctuation that host names, serial numbers and addresses hold, and no shell, YAML, JSON or CSV acts on. */
 const INERT = /^(?![=@+-])(?:[\p{L}\p{N}\p{M}_.,/@+=% -]|:(?! |$))*$/u;
 
+export function isInert(text: string, { rawQuery }: BootRequest): boolean {
+  return INERT.test(text) || text === inertQuery(rawQuery);
+}
+
 /** Whether the span is all of a JSON or YAML field's value, and not a word in some longer text. */
 function fillsField(spans: readonly Span[], index: number): boolean {
   const [before, after] = [spans[index - 1]?.text ?? '', spans[index + 1]?.text ?? ''];
@@ -19,7 +23,7 @@ function fillsField(spans: readonly Span[], index: number): boolean {
  */
 export function refuseActiveText(spans: readonly Span[], request: BootRequest, structured: boolean): void {
   for (const [index, { kind, text, file, offset }] of spans.entries()) {
-    if (kind !== 'request' || INERT.test(text) || text === inertQuery(request.rawQuery)) continue;
+    if (kind !== 'request' || isInert(text, request)) continue;
     if (structured && !/[\p{Cc}\u2028\u2029]/u.test(text) && fillsField(spans, index)) continue;
     const hint = 'Here a label may hold only letters, digits, spaces and _ . , : / @ + = % -';
     throw new BadRequest('a label holds characters that could be read as syntax', hint, file.locate(offset));

@@ -1,5 +1,5 @@
 import { parseMac } from '../model/mac.js';
-import { labelName, type Machine } from '../model/machine.js';
+import { labelName, type Machine, SCRIPT_LABELS } from '../model/machine.js';
 import { error, Fault, type Location } from '../source/diagnostic.js';
 
 /** A machine's request for one of its boot files, whatever carried it. */
@@ -22,33 +22,34 @@ const MAX_LABELS = 100;
 
 /** iPXE cannot percent-encode `&`, `+` or `#`, so the first script sends free text in hexadecimal. */
 export const HEX_LABELS = new Map(['hostname', 'domain', 'serial'].map((label) => [`${label}_hex`, label]));
+const USUAL_KEYS = new Map([...HEX_LABELS, ...SCRIPT_LABELS.map((label) => [label, label] as const)]);
 
 function fromHex(key: string, hex: string): string {
-  if (!/^(?:[0-9a-f]{2})*$/i.test(hex)) throw new BadRequest(`"${key}" is not hexadecimal`);
+  if (hex === '') return '';
+  const bytes = Buffer.from(hex, 'hex');
+  if (bytes.length * 2 !== hex.length) throw new BadRequest(`"${key}" is not hexadecimal`);
   // Some DHCP servers end their text options with a NUL.
-  return Buffer.from(hex, 'hex').toString().replace(/\0+$/, '');
+  return bytes.toString('utf8', 0, bytes.findLastIndex(Boolean) + 1);
 }
 
 /** The first value of each key. Throws a BadRequest. */
-export function labelsOf(query: Iterable<[string, string]>): Map<string, string> {
+export function labelsOf(query: Iterable<readonly [string, string]>): Map<string, string> {
   const labels = new Map<string, string>();
   for (const [key, value] of query) {
-    const decoded = HEX_LABELS.get(key);
-    const label = decoded ?? labelName(key);
-    if (!labels.has(label)) labels.set(label, decoded ? fromHex(key, value) : value);
+    const usual = USUAL_KEYS.get(key);
+    const label = usual ?? labelName(key);
+    if (!labels.has(label)) labels.set(label, usual && usual.length < key.length ? fromHex(key, value) : value);
   }
   if (labels.size > MAX_LABELS) throw new BadRequest(`the request has more than ${MAX_LABELS} labels`);
   const written = labels.get('mac');
   if (written === '') labels.delete('mac');
   if (!written) return labels;
   const mac = parseMac(written);
-  if (!mac) {
-    const hint = written.includes('$')
-      ? 'Only iPXE fills in ${…}. Did something else ask?'
-      : 'Send one like 52:54:00:a1:9c:ae.';
-    throw new BadRequest(`"${written.slice(0, 80)}" is not a MAC address`, hint);
-  }
-  return labels.set('mac', mac);
+  if (mac) return labels.set('mac', mac);
+  const hint = written.includes('$')
+    ? 'Only iPXE fills in ${…}. Did something else ask?'
+    : 'Send one like 52:54:00:a1:9c:ae.';
+  throw new BadRequest(`"${written.slice(0, 80)}" is not a MAC address`, hint);
 }
 
 const percentEncoded = (character: string) => `%${character.charCodeAt(0).toString(16).toUpperCase().padStart(2, '0')}`;
@@ -58,11 +59,17 @@ export function inertQuery(query: string): string {
   return query.replace(/[^\w.%&=+/:,@-]/g, percentEncoded);
 }
 
+/** Text for a query, with nothing in it that any reader acts on. */
+export function queryValue(text: string): string {
+  return /^[\w.-]*$/.test(text) ? text : inertQuery(encodeURIComponent(text));
+}
+
 /** A query that gives the same labels again. */
 export function queryOf(labels: ReadonlyMap<string, string>): string {
-  const pairs: string[] = [];
-  for (const [key, value] of labels) {
-    pairs.push(`${encodeURIComponent(key)}=${key === 'mac' ? value.replaceAll(':', '-') : encodeURIComponent(value)}`);
-  }
-  return inertQuery(pairs.join('&'));
+  let query = '';
+  labels.forEach((value, key) => {
+    const pair = key === 'mac' ? `mac=${value.replaceAll(':', '-')}` : `${queryValue(key)}=${queryValue(value)}`;
+    query += query ? `&${pair}` : pair;
+  });
+  return query;
 }

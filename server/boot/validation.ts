@@ -8,7 +8,7 @@ import { RequestText, type Variables } from '../template/template.js';
 import { profileOf } from './boot-service.js';
 import { assembleIgnition, hasIgnition } from './ignition.js';
 import { type AssetIndex, checkReferences, diagnosticsFrom, tidy } from './references.js';
-import { Renderer, type RendererOptions, type Subject, templateRenderer } from './renderer.js';
+import { Renderer, type RendererOptions, type Subject, templateRenderer, textConfig } from './renderer.js';
 import { type BootRequest, queryOf } from './request.js';
 import { variablesFor } from './variables.js';
 
@@ -34,7 +34,7 @@ function withAnyQuery(
   check: (variables: Variables) => readonly Diagnostic[],
 ): readonly Diagnostic[] {
   const madeUp = new Set<string>();
-  const variables = variablesFor(group, profile, request, () => {});
+  const variables = variablesFor(group, profile, request);
   const asked = variables.request as { query: Variables };
   asked.query = new Proxy(asked.query, {
     getOwnPropertyDescriptor(query, label) {
@@ -69,7 +69,7 @@ function checkIgnition(subject: Subject, options: RendererOptions): readonly Dia
       'Add "ssh_authorized_keys" to the group or the profile, or pass --ssh-key.',
     ),
   ];
-  if (!hasIgnition(sources)) return profile.os ? noLogin() : [];
+  if (!hasIgnition(subject.group, profile, options.sshKeys)) return profile.os ? noLogin() : [];
   return withAnyQuery(subject, (variables) => {
     const { config, parts, warnings } = assembleIgnition(sources, templateRenderer(subject, variables));
     const unusable = parts.flatMap(embeddedSshKeys).filter(({ key }) => !key.trim().split('\n').every(isPublicKey));
@@ -99,17 +99,15 @@ function checkIgnitionUrl({ group, profile }: Subject): Diagnostic[] {
 
 function checkGroup(subject: Subject, renderer: Renderer, options: RendererOptions): Diagnostic[] {
   return [
-    ...diagnosticsFrom(() => renderer.plan(subject)),
+    ...diagnosticsFrom(() => renderer.render('ipxe', subject)),
     ...checkIgnitionUrl(subject),
     ...checkIgnition(subject, options),
-    ...(['generic', 'cloud'] as const).flatMap((folder) => {
-      const reference = subject.profile.configs[folder];
-      if (!reference) return [];
-      return withAnyQuery(subject, (variables) => {
-        templateRenderer(subject, variables)(options.catalog.template(folder, reference));
+    ...(['generic', 'cloud'] as const).flatMap((folder) =>
+      withAnyQuery(subject, (variables) => {
+        textConfig(options.catalog, folder, subject, variables);
         return [];
-      });
-    }),
+      }),
+    ),
   ];
 }
 

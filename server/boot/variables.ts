@@ -24,13 +24,13 @@ export function variablesFor(
   group: Group,
   profile: Profile,
   request: BootRequest,
-  onRequestRead: () => void,
+  onRequestRead?: () => void,
 ): Variables {
   const variables = overlay(profile.metadata, group.metadata);
   const perRequest = (name: string, compute: () => Variables[string]) => {
     let value: Variables[string] | undefined;
     const get = () => {
-      onRequestRead();
+      onRequestRead?.();
       value ??= compute();
       return value;
     };

@@ -1,8 +1,8 @@
 import { checkSyntax } from '../ignition-config/index.js';
 import type { ConfigFolder } from '../model/profile.js';
-import { fault } from '../source/diagnostic.js';
 import type { SourceFile } from '../source/source-file.js';
 import { type Span, wholeFile } from '../source/spans.js';
+import { parseGoTemplate } from '../template/go/go-template.js';
 import { type Partials, parseMustache, renderMustache } from '../template/mustache.js';
 import type { Variables } from '../template/template.js';
 
@@ -21,10 +21,7 @@ export function parseConfigTemplate(folder: ConfigFolder, file: SourceFile, part
     if (format !== 'text') checkSyntax(file, format);
     return { format, render: () => wholeFile(file) };
   }
-  if (!mustache) {
-    const hint = 'Write it as Mustache, in a file whose name ends in .mustache.';
-    throw fault(file.locate(file.text.indexOf('{{')), 'Go templates are not supported', hint);
-  }
+  if (!mustache) return { format, render: parseGoTemplate(file).render };
   const template = parseMustache(file);
   return { format, render: (variables) => renderMustache(template, variables, partials) };
 }

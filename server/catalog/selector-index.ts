@@ -3,7 +3,8 @@ import { type Condition, matches, type Probe, type Selector } from '../model/sel
 
 interface Filed<T> {
   item: T;
-  selector: Selector;
+  /** Its selector, unless the anchor is all of it. */
+  rest: Selector | undefined;
   /** The condition that it is filed under: once for each of its choices. */
   anchor: Condition | undefined;
 }
@@ -24,7 +25,11 @@ export class SelectorIndex<T> {
   }
 
   add(item: T, selector: Selector): void {
-    const filed = { item, selector, anchor: this.#leastCrowded(selector.conditions) };
+    const filed = {
+      item,
+      rest: selector.conditions.length > 1 ? selector : undefined,
+      anchor: this.#leastCrowded(selector.conditions),
+    };
     this.#filed.set(item, filed);
     if (!filed.anchor) this.#insert(this.#unconditional, filed);
     for (const { probe, value } of filed.anchor?.choices ?? []) {
@@ -53,7 +58,7 @@ export class SelectorIndex<T> {
   best(machine: Machine): T | undefined {
     let best = this.#unconditional[0]?.item;
     for (const { probe, lists } of this.#shelves.values()) {
-      const found = lists.get(probe.read(machine))?.find(({ selector }) => matches(selector, machine));
+      const found = lists.get(probe.read(machine))?.find(({ rest }) => !rest || matches(rest, machine));
       if (found && (best === undefined || this.#compare(found.item, best) < 0)) best = found.item;
     }
     return best;

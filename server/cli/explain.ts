@@ -2,13 +2,14 @@ import { isIP } from 'node:net';
 import type { Command } from 'commander';
 import type { DataFlags } from '../app/data-directory.js';
 import { inspect } from '../app/inspection.js';
-import { type Answer, createBootService, type Resource } from '../boot/boot-service.js';
+import { type Answer, createBootService } from '../boot/boot-service.js';
 import { rivalsOf } from '../boot/explanation.js';
+import type { Resource } from '../boot/renderer.js';
 import { type BootRequest, labelsOf, queryOf } from '../boot/request.js';
 import { attempt, Fault, formatDiagnostic, printable } from '../source/diagnostic.js';
 import { printJson } from './output.js';
 
-const RESOURCES: Resource[] = ['ipxe', 'ignition', 'generic'];
+const RESOURCES: Resource[] = ['ipxe', 'ignition', 'generic', 'cloud'];
 
 function requestFrom(mac: string, words: string[], address: string, command: Command): BootRequest {
   const pairs = words.map((word): [string, string] => {

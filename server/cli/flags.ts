@@ -13,7 +13,7 @@ export function flag<T>(flags: string, description: string, parse?: (text: strin
 /** A flag that takes no value. commander alone would read FIRESTEEL_OFFLINE=false as "on". */
 export function toggle(flags: string, description: string): Option {
   const option = new Option(flags, description);
-  const isOff = /^(?:|0|false|no|off)$/i.test(process.env[variableOf(option)] ?? '');
+  const isOff = /^(?:|0|f|false|no|off)$/i.test(process.env[variableOf(option)] ?? '');
   return isOff ? option : option.env(variableOf(option));
 }
 
@@ -22,9 +22,22 @@ function invalid(expected: string): never {
 }
 
 const address = (text: string) => parseAddress(text) ?? invalid('HOST:PORT, such as 192.0.2.1:8080');
+const optionalAddress = (text: string) => text && address(text);
+export const repeated = (text: string, previous: string[] = []) => [...previous, text];
 const paths = (text: string, previous: string[] = []) => [...previous, ...text.split(delimiter).filter(Boolean)];
 const url = (text: string) =>
   /^https?:\/\//i.test(text) && URL.canParse(text) ? text : invalid('an http or https URL');
+
+function logLevel(text: string): string {
+  // matchbox's logger has two names of its own.
+  const level = text
+    .toLowerCase()
+    .replace(/^warning$/, 'warn')
+    .replace(/^panic$/, 'fatal');
+  return /^(?:trace|debug|info|warn|error|fatal|silent)$/.test(level)
+    ? level
+    : invalid('debug, info, warn, error or silent');
+}
 
 function between(least: number, most: number): (text: string) => number {
   return (text) =>
@@ -60,7 +73,15 @@ export const serveFlags = () => [
   flag('--tftp-max-block-size <bytes>', 'the largest TFTP block (default: the MTU less 32)', between(512, 65_464)),
   flag('--tftp-port-range <first-last>', 'the ports that TFTP transfers use, for a firewall', portRange),
   flag('--tftp-max-transfers <count>', 'how many TFTP transfers may be open at once', between(1, 60_000)),
+  flag('--rpc-address <host:port>', "where matchbox's gRPC API listens (default: nowhere)", optionalAddress),
+  flag('--ca-file <file>', "the CA of gRPC's clients").default('/etc/matchbox/ca.crt'),
+  flag('--cert-file <file>', "gRPC's certificate").default('/etc/matchbox/server.crt'),
+  flag('--key-file <file>', "gRPC's private key").default('/etc/matchbox/server.key'),
+  toggle('--web-ssl', 'serve HTTPS in place of HTTP'),
+  flag('--web-cert-file <file>', "HTTPS's certificate").default('/etc/matchbox/ssl/server.crt'),
+  flag('--web-key-file <file>', "HTTPS's private key").default('/etc/matchbox/ssl/server.key'),
+  flag('--key-ring-path <file>', 'OpenPGP secret keys for .sig and .asc; the passphrase is FIRESTEEL_PASSPHRASE'),
   // Reserved for an admin API. Nothing listens there.
   flag('--admin-address <host:port>', '', address).hideHelp(),
-  flag('--log-level <level>', 'how much to log').choices(['debug', 'info', 'warn', 'error', 'silent']).default('info'),
+  flag('--log-level <level>', 'debug, info, warn, error or silent', logLevel).default('info'),
 ];

@@ -27,7 +27,7 @@ export function init(directory: string): void {
     mkdirSync(dirname(join(directory, name)), { recursive: true });
     copyFileSync(join(PACKAGE_ROOT, name), join(directory, name), constants.COPYFILE_EXCL);
   }
-  writeFileSync(join(directory, '.gitignore'), '\n/assets/\n/state/\n', { flag: 'a' });
+  writeFileSync(join(directory, '.gitignore'), '\n/assets/\n/state/\n/tls/\n', { flag: 'a' });
   console.log(`Made a data directory in ${directory}. Next:
   1. Put a machine's MAC and your SSH key in ${join(directory, 'groups/example-flatcar.json')}
   2. firesteel validate --data-path ${directory}

@@ -2,19 +2,21 @@
 import { createRequire } from 'node:module';
 import { Command, CommanderError } from 'commander';
 import { errorCode, Fault, formatDiagnostic } from '../source/diagnostic.js';
-import { dataFlags, flag, json, serveFlags, toggle, withOptions } from './flags.js';
+import { dataFlags, flag, json, repeated, serveFlags, toggle, withOptions } from './flags.js';
+import { fromMatchbox } from './matchbox.js';
 
 const EXIT_FAULT = 1;
 const EXIT_USAGE = 2;
 
 const { version, description } = createRequire(import.meta.url)('../../package.json');
+const { words, asMatchbox } = fromMatchbox(process.argv.slice(2), process.env);
 const program = new Command('firesteel').description(description).version(version).exitOverride();
 
 // Each command is loaded when it is called, so that none pays for the others' libraries.
 
 withOptions(program.command('serve'), ...serveFlags(), ...dataFlags())
   .description('answer machines that boot from the network')
-  .action(async (flags) => (await import('./serve.js')).serve(flags));
+  .action(async (flags) => (await import('./serve.js')).serve({ ...flags, asMatchbox }));
 
 program
   .command('init <dir>')
@@ -29,6 +31,12 @@ withOptions(program.command('explain <mac> [labels...]'), ...dataFlags(), json()
   .addOption(flag('--from <address>', "the machine's IP address, for cidr selectors").default('127.0.0.1'))
   .description('show which group a machine gets, why, and what it is served; labels are key=value')
   .action(async (mac, labels, flags, command) => (await import('./explain.js')).explain(mac, labels, flags, command));
+
+withOptions(program.command('certs'), json())
+  .addOption(flag('--out <dir>', 'where the files go').default('tls'))
+  .addOption(flag('--san <name>', "one of the server's names or addresses; may be repeated", repeated))
+  .description('make the CA, server and client files for the gRPC API')
+  .action(async (flags) => (await import('./certs.js')).certs(flags));
 
 const ignition = program.command('ignition').description('work with Butane and Ignition files');
 withOptions(
@@ -58,7 +66,7 @@ process.stdout.on('error', (thrown) => {
 });
 
 try {
-  await program.parseAsync();
+  await program.parseAsync(words, { from: 'user' });
 } catch (thrown) {
   if (thrown instanceof CommanderError) {
     process.exitCode = thrown.exitCode === 0 ? 0 : EXIT_USAGE;

@@ -2,7 +2,8 @@ import { resolve } from 'node:path';
 import type { Logger } from 'pino';
 import { formatAddress, isLoopback } from '../app/address.js';
 import { createLog } from '../app/log.js';
-import { type RunningServer, type ServeFlags, startServer } from '../app/server.js';
+import type { ServeFlags } from '../app/serve-settings.js';
+import { type RunningServer, startServer } from '../app/server.js';
 import { count } from './output.js';
 import { stopSignal } from './stop-signal.js';
 
@@ -15,17 +16,23 @@ function nextStep({ http, nic }: RunningServer, groups: number): string {
   return 'Next: have your DHCP server send iPXE to /boot.ipxe on this port, or add --interface NAME for proxyDHCP.';
 }
 
-function announce(server: RunningServer, dataPath: string, log: Logger): void {
+function announce(server: RunningServer, { dataPath, webSsl }: ServeFlags, log: Logger): void {
   const [groups, profiles] = [server.catalog.allGroups().length, server.catalog.allProfiles().length];
-  const [http, tftp] = [formatAddress(server.http), server.tftp && formatAddress(server.tftp)];
-  log.info({ groups, profiles }, `loaded ${count(groups, 'group')} and ${count(profiles, 'profile')} from ${dataPath}`);
+  log.info(
+    { groups, profiles },
+    `loaded ${count(groups, 'group')} and ${count(profiles, 'profile')} from ${resolve(dataPath)}`,
+  );
+  const [http, tftp, grpc] = [server.http, server.tftp, server.grpc].map(
+    (address) => address && formatAddress(address),
+  );
   const listeners = [
-    `HTTP on http://${http}`,
+    `HTTP on ${webSsl ? 'https' : 'http'}://${http}`,
     tftp && `TFTP on ${tftp}`,
     server.nic && `proxyDHCP on ${server.nic.name}`,
+    grpc && `gRPC on ${grpc}`,
   ];
   log.info(
-    { step: 'ready', http, tftp, interface: server.nic?.name, hint: nextStep(server, groups) },
+    { step: 'ready', http, tftp, grpc, interface: server.nic?.name, hint: nextStep(server, groups) },
     `listening: ${listeners.filter(Boolean).join(', ')}`,
   );
 }
@@ -33,8 +40,8 @@ function announce(server: RunningServer, dataPath: string, log: Logger): void {
 export async function serve(flags: ServeFlags & { logLevel: string }): Promise<void> {
   const log = createLog(flags.logLevel);
   const stopped = stopSignal();
-  const server = await startServer(flags, log);
-  announce(server, resolve(flags.dataPath), log);
+  const server = await startServer({ ...flags, passphrase: process.env.FIRESTEEL_PASSPHRASE }, log);
+  announce(server, flags, log);
   await stopped;
   log.info('stopping: transfers that are under way may finish');
   await server.close();

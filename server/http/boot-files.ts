@@ -1,60 +1,93 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Logger } from 'pino';
-import { type Answer, type BootService, type Denial, denialFor, type Resource } from '../boot/boot-service.js';
+import { type Answer, type BootService, type Denial, denialFor } from '../boot/boot-service.js';
 import { FIRST_SCRIPT } from '../boot/ipxe.js';
+import { RESOURCES, type Resource } from '../boot/renderer.js';
 import type { BootRequest } from '../boot/request.js';
-import { headline, isError } from '../source/diagnostic.js';
+import { attempt, Fault, headline, isError } from '../source/diagnostic.js';
 import { bootRequestOf, plainAddress } from './boot-request.js';
+import { send, sendText, TEXT } from './respond.js';
+import type { Signer } from './signer.js';
 
 export type Endpoint = (message: IncomingMessage, response: ServerResponse, rawQuery: string) => void;
 
 export interface BootFilesOptions {
   boot: BootService;
+  signer: Signer | undefined;
   /** Told which machine has an address, so that its later downloads are logged under its MAC. */
   onSeen(address: string, mac: string): void;
   macOf(address: string): string | undefined;
   log: Logger;
 }
 
-const TEXT = 'text/plain; charset=utf-8';
+/** One way to ask for a file: as it is, or for its signature. */
+interface Form {
+  suffix: string;
+  /** Goes before the file's name in the log. */
+  wording: string;
+  send(response: ServerResponse, type: string, body: string | Buffer): void;
+}
 
-const RESOURCES: Record<Resource, { step: string; noun: string; type: string }> = {
+const FILES: Record<Resource, { step: string; noun: string; type: string }> = {
   ipxe: { step: 'script', noun: 'boot script', type: TEXT },
+  grub: { step: 'script', noun: 'GRUB config', type: TEXT },
   ignition: { step: 'ignition', noun: 'Ignition config', type: 'application/json' },
   generic: { step: 'generic', noun: 'generic config', type: TEXT },
+  cloud: { step: 'cloud', noun: 'cloud config', type: TEXT },
+  metadata: { step: 'metadata', noun: 'metadata', type: TEXT },
 };
 
 /** Ignition retries a 503 and gives up on the others. The port is public, so only the log says what is in the files. */
 const DENIALS: Record<Denial['outcome'], { status: number; level: 'warn' | 'error'; text: string }> = {
   absent: { status: 404, level: 'warn', text: "Nothing is set up for this request. The server's log says why." },
-  held: {
-    status: 503,
-    level: 'error',
-    text: "This cannot be served until a fault is mended. The server's log says which.",
-  },
-  refused: { status: 400, level: 'warn', text: 'Bad request.' },
+  held: { status: 503, level: 'error', text: "A fault must be mended first. The server's log says which." },
+  refused: { status: 400, level: 'warn', text: 'Bad request:' },
 };
 
-export function send(response: ServerResponse, status: number, type: string, body: string | Buffer): void {
-  const length = String(Buffer.byteLength(body));
-  response.writeHead(status, ['Content-Type', type, 'Content-Length', length, 'X-Content-Type-Options', 'nosniff']);
-  response.end(body);
-}
+const PLAIN: Form = { suffix: '', wording: '', send: (response, type, body) => send(response, 200, type, body) };
 
-export function sendText(response: ServerResponse, status: number, text: string): void {
-  send(response, status, TEXT, `${text}\n`);
+/** Rendering is deterministic, so the signature of a second rendering is that of the bytes that were served. */
+function signatureForms(signer: Signer, log: Logger): Form[] {
+  return (['binary', 'armored'] as const).map((format) => ({
+    suffix: format === 'binary' ? '.sig' : '.asc',
+    wording: 'signature of the ',
+    async send(response, _, body) {
+      try {
+        send(response, 200, format === 'binary' ? 'application/pgp-signature' : TEXT, await signer(body, format));
+      } catch (thrown) {
+        log.error({ hint: 'Has the key expired?' }, `signing failed: ${(thrown as Error).message}`);
+        sendText(response, 503, DENIALS.held.text);
+      }
+    },
+  }));
 }
 
 /** The endpoints that a booting machine asks, by path. */
-export function bootEndpoints({ boot, onSeen, macOf, log }: BootFilesOptions): Map<string, Endpoint> {
-  const firstScript: Endpoint = (message, response) => {
-    const address = plainAddress(message.socket.remoteAddress);
-    log.info({ step: 'first-script', mac: macOf(address), address }, 'iPXE fetched the first script');
-    send(response, 200, TEXT, FIRST_SCRIPT);
-  };
+export function bootEndpoints({ boot, signer, onSeen, macOf, log }: BootFilesOptions): Map<string, Endpoint> {
+  function firstScript(form: Form): Endpoint {
+    return (message, response) => {
+      const address = plainAddress(message.socket.remoteAddress);
+      form.send(response, TEXT, FIRST_SCRIPT);
+      log.info({ step: 'first-script', mac: macOf(address), address }, `sent the ${form.wording}first script`);
+    };
+  }
 
-  function endpoint(resource: Resource): Endpoint {
-    const { step, noun, type } = RESOURCES[resource];
+  function deny(response: ServerResponse, noun: string, denial: Denial, fields: object): void {
+    const { status, level, text } = DENIALS[denial.outcome];
+    const cause = denial.diagnostics.find(isError) ?? denial.diagnostics[0];
+    const why = cause && headline({ ...cause, severity: 'error' });
+    const [group, profile] = [denial.group?.id, denial.profile?.id];
+    log[level](
+      { ...fields, group, profile, status, hint: cause?.hint },
+      `no ${noun}${group ? ` for group ${group}` : ''} (${status}): ${why}`,
+    );
+    if (denial.outcome === 'held') response.setHeader('Retry-After', '5');
+    sendText(response, status, denial.outcome === 'refused' ? `${text} ${cause?.message}` : text);
+  }
+
+  function endpoint(resource: Resource, form: Form): Endpoint {
+    const { step, noun, type } = FILES[resource];
+    const stepLog = log.child({ step });
     return (message, response, rawQuery) => {
       let request: BootRequest | undefined;
       let answer: Answer;
@@ -65,31 +98,38 @@ export function bootEndpoints({ boot, onSeen, macOf, log }: BootFilesOptions): M
         answer = denialFor(thrown);
       }
       const mac = request?.labels.get('mac');
-      const address = plainAddress(message.socket.remoteAddress);
-      const [group, profile] = [answer.group?.id, answer.profile?.id];
+      const address = request?.address ?? plainAddress(message.socket.remoteAddress);
       if (mac) onSeen(address, mac);
-      if (answer.outcome === 'served') {
-        send(response, 200, type, answer.body);
-        log.info({ step, mac, address, group, profile }, `sent the ${noun} of profile ${profile}, by group ${group}`);
-        return;
+      if (answer.outcome !== 'served') {
+        return deny(response, noun, answer, {
+          step,
+          mac,
+          address,
+          labels: request && Object.fromEntries(request.labels),
+        });
       }
-      const { status, level, text } = DENIALS[answer.outcome];
-      const cause = answer.diagnostics.find(isError) ?? answer.diagnostics[0];
-      const why = cause && headline({ ...cause, severity: 'error' });
-      const labels = request && Object.fromEntries(request.labels);
-      log[level](
-        { step, mac, address, group, profile, status, labels, hint: cause?.hint },
-        `no ${noun}${group ? ` for group ${group}` : ''} (${status}): ${why}`,
-      );
-      if (status === 503) response.setHeader('Retry-After', '5');
-      sendText(response, status, answer.outcome === 'refused' ? `${text} ${cause?.message}` : text);
+      form.send(response, type, answer.body);
+      const [group, profile] = [answer.group.id, answer.profile.id];
+      stepLog.info({ mac, address, group, profile }, `sent the ${form.wording}${noun}`);
     };
   }
 
-  return new Map([
-    ['/boot.ipxe', firstScript],
+  const unmatched: Endpoint = (message, response, rawQuery) => {
+    const request = attempt(() => bootRequestOf(message, rawQuery));
+    if (request instanceof Fault || boot.decide(request).outcome !== 'absent') return sendText(response, 404, 'Wait.');
+    const { labels, address } = request;
+    log.info(
+      { step: 'leave', mac: labels.get('mac'), address },
+      'no group matches, so it goes on to its next boot device',
+    );
+    sendText(response, 200, 'No group matches.');
+  };
+
+  const endpoints = new Map([['/unmatched', unmatched]]);
+  for (const form of [PLAIN, ...(signer ? signatureForms(signer, log) : [])]) {
     // dnsmasq's pxe-service adds .0 to the name that it is given.
-    ['/boot.ipxe.0', firstScript],
-    ...(Object.keys(RESOURCES) as Resource[]).map((resource) => [`/${resource}`, endpoint(resource)] as const),
-  ]);
+    for (const name of ['boot.ipxe', 'boot.ipxe.0']) endpoints.set(`/${name}${form.suffix}`, firstScript(form));
+    for (const resource of RESOURCES) endpoints.set(`/${resource}${form.suffix}`, endpoint(resource, form));
+  }
+  return endpoints;
 }

@@ -2,7 +2,8 @@ import type { RequestListener } from 'node:http';
 import express from 'express';
 import type { AssetLibrary } from '../assets/library.js';
 import { serveAssets } from './assets.js';
-import { type BootFilesOptions, bootEndpoints, sendText } from './boot-files.js';
+import { type BootFilesOptions, bootEndpoints } from './boot-files.js';
+import { sendText } from './respond.js';
 
 const ASSETS = '/assets/';
 
@@ -12,7 +13,7 @@ export function createHandler(options: BootFilesOptions & { assets: AssetLibrary
   const assets = serveAssets(options);
 
   const pages = express().disable('x-powered-by');
-  pages.get('/', (_, response) => sendText(response, 200, 'firesteel'));
+  pages.get('/', (_, response) => sendText(response, 200, 'firesteel, serving the matchbox API'));
   pages.get('/healthz', (_, response) => sendText(response, 200, 'ok'));
   pages.use((_, response) => sendText(response, 404, 'There is no such page.'));
 

@@ -102,7 +102,7 @@ t.test(
     await fetch(`${origin}/ipxe?mac=52-54-00-00-00-01`);
     t.ok(
       await eventually(() =>
-        /^\d\d:\d\d:\d\d 52:54:00:00:00:01 {2}sent the boot script of profile p, by group a\r$/m.test(screen),
+        /^\d\d:\d\d:\d\d 52:54:00:00:00:01 {2}sent the boot script: group a, profile p\r$/m.test(screen),
       ),
     );
     t.match(screen, '"x\\u000aforged" is not a MAC address');

@@ -36,7 +36,9 @@ const kernelLine = async (query, headers) => /^kernel .*/m.exec((await get(`/ipx
 
 t.test('the first script asks until it is answered', async (t) => {
   const { body } = await get('/boot.ipxe');
-  t.match(body, /^#!ipxe\n.*:ask\nchain [^\n]*mac=\$\{netX\/mac:hexhyp\}[^\n]* \|\|\n.*sleep \d+\ngoto ask\n$/s);
+  t.match(body, /^#!ipxe\n.*:ask\nchain [^\n]*mac=\$\{netX\/mac:hexhyp\}[^\n]* \|\|\n.*sleep \d+\n.*goto ask\n/s);
+  t.equal((await get(`/unmatched?mac=${macOf(2)}`)).status, 200);
+  t.equal((await get(`/unmatched?mac=${macOf(1)}`)).status, 404);
   t.equal((await get('//boot.ipxe.0')).body, body);
 });
 
@@ -60,7 +62,7 @@ t.test('statuses', async (t) => {
 });
 
 t.test('the log tells what each machine got, and why not', async (t) => {
-  t.has(await logged(/boot script of profile node/), {
+  t.has(await logged(/sent the boot script/), {
     step: 'script',
     mac: macOf(1),
     group: 'node',

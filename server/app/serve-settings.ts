@@ -1,0 +1,80 @@
+import { networkInterfaces } from 'node:os';
+import { findNic, type Nic } from '../netboot/nic.js';
+import { readKeyPair, toPem } from '../pki/pem-files.js';
+import { fault } from '../source/diagnostic.js';
+import { type Address, isWildcard } from './address.js';
+import type { DataFlags } from './data-directory.js';
+
+export interface ServeFlags extends DataFlags {
+  /** Started in matchbox's place, with its flags and no command. */
+  asMatchbox?: boolean | undefined;
+  address?: Address | undefined;
+  interface?: string | undefined;
+  tftpAddress?: Address | undefined;
+  tftpMaxBlockSize?: number | undefined;
+  tftpPortRange?: { first: number; last: number } | undefined;
+  tftpMaxTransfers?: number | undefined;
+  webSsl?: boolean | undefined;
+  webCertFile: string;
+  webKeyFile: string;
+  rpcAddress?: Address | '' | undefined;
+  caFile: string;
+  certFile: string;
+  keyFile: string;
+  keyRingPath?: string | undefined;
+  passphrase?: string | undefined;
+}
+
+const HTTP_PORT = 8080;
+const TFTP_PORT = 69;
+export const DHCP_PORT = 67;
+
+/** `:PORT` is every address. So is `0.0.0.0:PORT` to a Go program, IPv6 included. */
+function spelledOut({ host, port }: Address, { asMatchbox }: ServeFlags): Address {
+  if (host !== '' && !(asMatchbox && host === '0.0.0.0')) return { host, port };
+  const hasIpv6 = Object.values(networkInterfaces()).some((addresses) =>
+    addresses?.some(({ family }) => family === 'IPv6'),
+  );
+  return { host: hasIpv6 ? '::' : '0.0.0.0', port };
+}
+
+/** Where machines reach a service. With --interface, that must be where proxyDHCP sends them. */
+function bootAddress(given: Address | undefined, usual: Address, nic: Nic | undefined, flags: ServeFlags): Address {
+  if (!nic) return given ? spelledOut(given, flags) : usual;
+  const host = given?.host || nic.address;
+  if (host === nic.address || isWildcard(host)) return { host, port: given?.port ?? usual.port };
+  throw fault(
+    undefined,
+    `machines on ${nic.name} are sent to ${nic.address}, and ${host} is another address`,
+    'Give only the port, as in :8080.',
+  );
+}
+
+function webTls({ webCertFile, webKeyFile }: ServeFlags, nic: Nic | undefined): { cert: string; key: string } {
+  if (!nic)
+    return toPem(readKeyPair(webCertFile, webKeyFile, 'Name the files with --web-cert-file and --web-key-file.'));
+  const hint = 'Leave one of them out. For HTTPS, have your DHCP server load an iPXE that trusts your certificate.';
+  throw fault(undefined, '--interface sends machines to a stock iPXE, which could not trust --web-ssl', hint);
+}
+
+/** What is to listen where: on loopback, unless the flags say otherwise. Throws a Fault. */
+export function listenersFor(flags: ServeFlags) {
+  const nic = flags.interface === undefined ? undefined : findNic(flags.interface);
+  const http = bootAddress(flags.address, { host: '127.0.0.1', port: HTTP_PORT }, nic, flags);
+  const tftpAskedFor = nic !== undefined || flags.tftpAddress !== undefined;
+  const tftp = {
+    ...bootAddress(flags.tftpAddress, { host: http.host, port: TFTP_PORT }, nic, flags),
+    maxBlockSize: flags.tftpMaxBlockSize,
+    portRange: flags.tftpPortRange,
+    maxTransfers: flags.tftpMaxTransfers,
+    optional: !tftpAskedFor,
+  };
+  const { caFile, certFile, keyFile } = flags;
+  return {
+    nic,
+    http: { ...http, tls: flags.webSsl ? webTls(flags, nic) : undefined },
+    // Beside matchbox runs a TFTP server of its own, which would find its port taken after a reboot.
+    tftp: flags.asMatchbox && !tftpAskedFor ? undefined : tftp,
+    grpc: flags.rpcAddress ? { ...spelledOut(flags.rpcAddress, flags), tls: { caFile, certFile, keyFile } } : undefined,
+  };
+}

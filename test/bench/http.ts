@@ -1,0 +1,206 @@
+import { execFile, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { openSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { dataDirectory, macOf, newSshKey, writeFiles } from '../support/data.js';
+import { CLI, eventually, freePort, plainEnv } from '../support/firesteel.js';
+
+const FLEET = 10_000;
+const ROUNDS = 5;
+const SECONDS = 2;
+const CONNECTIONS = 32;
+
+const BARE = `const body = Buffer.alloc(Number(process.argv[2]), 'x');
+require('node:http').createServer((_, response) => response.end(body)).listen(process.argv[1], '127.0.0.1')`;
+
+/** Asks for each machine in turn, as the first script does. With a limit, it ends after that many answers. */
+const EACH_MACHINE = `local requests, sent, answered, limit = {}, 0, 0, 0
+function init(args)
+  for n = 0, tonumber(args[1]) - 1 do
+    local mac = string.format("52-54-00-00-%02x-%02x", math.floor(n / 256), n % 256)
+    local rest = string.format("&uuid=00000000-0000-4000-8000-%012x&hostname_hex=6e6f6465&domain_hex=&serial_hex=435a3132&arch=x86_64", n)
+    requests[#requests + 1] = wrk.format("GET", wrk.path .. "?mac=" .. mac .. rest)
+  end
+  limit = tonumber(args[2])
+  if limit == 0 then response = nil end
+end
+function request() sent = sent + 1; return requests[sent % #requests + 1] end
+function response(status)
+  answered = answered + 1
+  if status ~= 200 then os.exit(1) elseif answered == limit then os.exit(0) end
+end`;
+
+/** About 2.5 kB of Butane, in which `tag` writes each of the machine's own values. */
+function butane(tag) {
+  const unit = (n) => `    - name: agent${n}.service
+      enabled: true
+      contents: |
+        [Unit]
+        Description=Agent ${n} on ${tag('hostname')}
+        After=network-online.target
+        Wants=network-online.target
+        [Service]
+        ExecStart=/usr/bin/docker run --rm --net host registry.example.com/agent:${n} --listen ${tag('ip')}:900${n}
+        Restart=always
+        [Install]
+        WantedBy=multi-user.target\n`;
+  return `variant: flatcar\nversion: 1.0.0\nsystemd:\n  units:\n${[1, 2, 3, 4, 5].map(unit).join('')}storage:
+  files:
+    - path: /etc/hostname
+      mode: 0644
+      contents:
+        inline: ${tag('hostname')}
+    - path: /etc/systemd/network/10-lan.network
+      contents:
+        inline: |
+          [Match]
+          MACAddress=${tag('mac')}
+          [Network]
+          Address=${tag('ip')}/16
+          Gateway=10.0.0.1
+    - path: /etc/sysctl.d/watches.conf
+      contents:
+        inline: fs.inotify.max_user_watches=16184\n`;
+}
+
+const PROFILES = {
+  plain: {
+    boot: {
+      kernel: '/assets/vmlinuz',
+      initrd: ['/assets/initrd.img'],
+      args: ['ignition.config.url=http://boot/ignition?mac=${mac:hexhyp}'],
+    },
+  },
+  os: { os: { name: 'flatcar', version: '1.2.3' }, boot: { args: ['console=ttyS0'] } },
+  Mustache: { ignition_id: 'node.bu.mustache' },
+  Go: { ignition_id: 'node.yaml' },
+};
+
+const groupOf = (n, profile = 'node') => ({
+  profile,
+  selector: { mac: macOf(n) },
+  metadata: { hostname: `node${n}`, ip: `10.0.${n >> 8}.${n & 255}` },
+});
+
+function fleet(t, machines, profile) {
+  return dataDirectory(t, {
+    ...Object.fromEntries(Array.from({ length: machines }, (_, n) => [`groups/node${n}.json`, groupOf(n)])),
+    'profiles/node.json': { ...PROFILES[profile], ssh_authorized_keys: [newSshKey('ops')] },
+    'ignition/node.bu.mustache': butane((name) => `{{${name}}}`),
+    'ignition/node.yaml': butane((name) => `{{.${name}}}`),
+    'each-machine.lua': EACH_MACHINE,
+  });
+}
+
+/** Starts Node with the arguments for a free port, with its log going to a file. */
+async function listening(t, root, argsFor) {
+  const port = await freePort();
+  const stdio = ['ignore', openSync(join(root, 'log'), 'w'), 'inherit'];
+  const started = performance.now();
+  const child = spawn(process.execPath, argsFor(port), { env: plainEnv(), stdio });
+  const exited = once(child, 'exit');
+  const stop = () => child.kill('SIGKILL') && exited;
+  t.teardown(stop);
+  const origin = `http://127.0.0.1:${port}`;
+  await eventually(() => fetch(`${origin}/healthz`).catch(() => undefined), 60);
+  const peakMegabytes = () => /VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${child.pid}/status`, 'utf8'))[1] / 1024;
+  return { origin, stop, peakMegabytes, readyMs: performance.now() - started };
+}
+
+const ours = (t, root) =>
+  listening(t, root, (port) => [
+    CLI,
+    'serve',
+    '--offline',
+    '--data-path',
+    root,
+    '--address',
+    `127.0.0.1:${port}`,
+    '--tftp-address',
+    '127.0.0.1:0',
+    '--admin-address',
+    '127.0.0.1:0',
+  ]);
+
+async function perSecond(root, url, machines, limit = 0) {
+  const args = [
+    '-t1',
+    `-c${CONNECTIONS}`,
+    `-d${limit ? 120 : SECONDS}s`,
+    '-s',
+    join(root, 'each-machine.lua'),
+    url,
+    '--',
+    machines,
+    limit,
+  ];
+  const started = performance.now();
+  const { stdout } = await promisify(execFile)('wrk', args.map(String));
+  if (/Non-2xx|Socket errors/.test(stdout)) throw new Error(`wrk met errors:\n${stdout}`);
+  return limit ? limit / ((performance.now() - started) / 1000) : Number(/Requests\/sec:\s+([\d.]+)/.exec(stdout)[1]);
+}
+
+const median = (numbers) => numbers.toSorted((a, b) => a - b)[numbers.length >> 1];
+
+/** Turn by turn with a bare server that sends as many bytes, so that both meet the same noise. */
+async function besideBare(t, root, url, machines) {
+  const { length } = await (await fetch(`${url}?mac=${macOf(0)}`)).text();
+  const bare = await listening(t, root, (port) => ['-e', BARE, port, length]);
+  const rates = { ours: [], theirs: [] };
+  for (let round = 0; round < ROUNDS; round++) {
+    rates.ours.push(await perSecond(root, url, machines));
+    rates.theirs.push(await perSecond(root, `${bare.origin}/`, machines));
+  }
+  await bare.stop();
+  return { ours: median(rates.ours), theirs: median(rates.theirs), peer: 'bare node:http', unit: 'requests/s' };
+}
+
+export async function benchScripts(t) {
+  const rows = [];
+  for (const [machines, profile] of [
+    [3, 'plain'],
+    [FLEET, 'plain'],
+    [3, 'os'],
+    [FLEET, 'os'],
+  ]) {
+    const root = fleet(t, machines, profile);
+    const server = await ours(t, root);
+    const work = `/ipxe, ${machines} groups, ${profile} profile`;
+    rows.push({ work, ...(await besideBare(t, root, `${server.origin}/ipxe`, machines)) });
+    if (machines === FLEET) rows.push({ work: `${work}: peak memory`, ours: server.peakMegabytes(), unit: 'MB' });
+    await server.stop();
+  }
+  return rows;
+}
+
+export async function benchIgnition(t) {
+  const rows = [];
+  for (const profile of ['Mustache', 'Go']) {
+    const root = fleet(t, FLEET, profile);
+    const server = await ours(t, root);
+    const [work, url] = [`/ignition, ${FLEET} machines, ${profile} Butane`, `${server.origin}/ignition`];
+    const first = await perSecond(root, url, FLEET, FLEET);
+    const repeat = await besideBare(t, root, url, FLEET);
+    rows.push({ ...repeat, work: `${work}: first`, ours: first }, { ...repeat, work: `${work}: repeat` });
+    rows.push({ work: `${work}: peak memory`, ours: server.peakMegabytes(), unit: 'MB' });
+    await server.stop();
+  }
+  return rows;
+}
+
+export async function benchCatalog(t) {
+  const root = fleet(t, FLEET, 'plain');
+  const { origin, readyMs } = await ours(t, root);
+  const delays = [];
+  for (let n = 0; n < 21; n++) {
+    const saved = performance.now();
+    writeFiles(root, { [`groups/node${n}.json`]: { ...groupOf(n), kernel_args: ['edited'] } });
+    await eventually(async () => (await (await fetch(`${origin}/ipxe?mac=${macOf(n)}`)).text()).includes('edited'));
+    delays.push(performance.now() - saved);
+  }
+  return [
+    { work: `start to ready, ${FLEET} groups`, ours: readyMs, unit: 'ms' },
+    { work: `a save to served, ${FLEET} groups: slowest of ${delays.length}`, ours: Math.max(...delays), unit: 'ms' },
+  ];
+}

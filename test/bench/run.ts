@@ -1,0 +1,37 @@
+// `npm run bench` runs all of these, and `npm run bench -- --grep NAME` some.
+import t from 'tap';
+import { needs } from '../support/programs.js';
+import { benchAssets } from './assets.js';
+import { benchCatalog, benchIgnition, benchScripts } from './http.js';
+import { benchPuts } from './puts.js';
+import { benchTftp } from './tftp.js';
+
+const wrk = { wrk: 'apt-get install wrk' };
+
+const BENCHMARKS = {
+  scripts: [benchScripts, wrk],
+  ignition: [benchIgnition, wrk],
+  catalog: [benchCatalog, {}],
+  puts: [benchPuts, {}],
+  assets: [benchAssets, { ...wrk, nginx: 'apt-get install nginx-light' }],
+  tftp: [benchTftp, { cc: 'apt-get install gcc libc6-dev' }],
+};
+
+const figure = (number) => number?.toLocaleString('en', { maximumSignificantDigits: 3 }) ?? '';
+const lines = ['| work | firesteel | beside | its figure | ratio |', '| --- | ---: | --- | ---: | ---: |'];
+
+for (const [name, [measure, programs]] of Object.entries(BENCHMARKS)) {
+  await t.test(name, needs(programs), async (t) => {
+    const rows = await measure(t);
+    t.ok(
+      rows.every(({ ours }) => ours > 0),
+      'all work was done',
+    );
+    for (const { work, ours, unit, peer = '', theirs } of rows) {
+      lines.push(
+        `| ${work} | ${figure(ours)} ${unit} | ${peer} | ${figure(theirs)} | ${theirs ? (ours / theirs).toFixed(2) : ''} |`,
+      );
+    }
+  });
+}
+console.log(`\n${lines.join('\n')}\n`);
