@@ -13,6 +13,7 @@ export interface Group extends Entry {
   profile: string;
   selector: Selector;
   kernelArgs: readonly string[];
+  loader: 'ipxe' | 'grub';
   /** Set if only the selector could be read. Such a group still wins its machines, so that they wait. */
   fault: Fault | undefined;
 }
@@ -66,6 +67,7 @@ export function parseGroup(source: SourceFile): Group {
     profile: fields?.profile ?? '',
     selector,
     kernelArgs: bootWords(fields?.kernel_args, ['kernel_args'], locate, entry.scriptErrors),
+    loader: fields?.loader ?? 'ipxe',
     fault: conformed instanceof Fault ? conformed : undefined,
   };
 }

@@ -34,6 +34,10 @@ export const groupSchema = z
       .describe('Labels that must all hold; a list means any of its values. With none, every machine matches.'),
     metadata: metadata("Variables for templates, over the profile's."),
     kernel_args: list("Kernel arguments, after the profile's."),
+    loader: z
+      .enum(['ipxe', 'grub'])
+      .optional()
+      .describe('What UEFI firmware loads: iPXE, or for Secure Boot shim and GRUB.'),
   })
   .meta({ title: 'firesteel group', description: 'Which machines boot which profile.' });
 
