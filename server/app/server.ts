@@ -87,9 +87,9 @@ export async function startServer(flags: ServeFlags, log: Logger): Promise<Runni
     );
     const tftp =
       tftpOptions &&
-      (await start('TFTP', '--tftp-address', tftpOptions, () => startTftpService({ ...shared, ...tftpOptions })).catch(
-        tftpOptions.optional ? withWarning : undefined,
-      ));
+      (await start('TFTP', '--tftp-address', tftpOptions, () =>
+        startTftpService({ ...shared, ...tftpOptions, httpPort: http.port }),
+      ).catch(tftpOptions.optional ? withWarning : undefined));
     const grpc =
       grpcOptions &&
       (await start('gRPC', '--rpc-address', grpcOptions, async () =>
