@@ -1,13 +1,23 @@
 import { createHash } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { LRUCache } from 'lru-cache';
-import { createMessage, decryptKey, type PrivateKey, readPrivateKeys, sign } from 'openpgp';
+import {
+  createMessage,
+  decryptKey,
+  config as defaults,
+  type enums,
+  type PrivateKey,
+  readPrivateKeys,
+  sign,
+} from 'openpgp';
 import { fault } from '../source/diagnostic.js';
 
 /** Makes detached OpenPGP signatures. */
 export type Signer = (body: string | Buffer, format: 'binary' | 'armored') => Promise<string | Buffer>;
 
 const REMEMBERED = 20_000;
+/** How strong a key must be is for those who verify with it to say, and matchbox signs with these. */
+const config = { minRSABits: 1024, rejectPublicKeyAlgorithms: new Set<enums.publicKey>() };
 const EXPORT = 'Make it with: gpg --export-secret-keys KEY > FILE';
 
 /** The first key of the ring, unlocked. */
@@ -27,7 +37,7 @@ async function readKey(file: string, passphrase: string | undefined): Promise<Pr
     ? key
     : await decryptKey({ privateKey: key, passphrase }).catch(failing('the key stays locked', setPassphrase));
   await unlocked
-    .getSigningKey()
+    .getSigningKey(undefined, undefined, undefined, { ...defaults, ...config })
     .catch(failing('the key cannot sign', 'Extend it if it has expired, or make a new one.'));
   return unlocked;
 }
@@ -38,7 +48,12 @@ export async function loadSigner(keyRingPath: string, passphrase: string | undef
   const signatures = new LRUCache<string, Promise<string | Buffer>>({ max: REMEMBERED });
 
   async function signed(body: string | Buffer, format: 'binary' | 'armored'): Promise<string | Buffer> {
-    const options = { message: await createMessage({ binary: Buffer.from(body) }), signingKeys, detached: true };
+    const options = {
+      message: await createMessage({ binary: Buffer.from(body) }),
+      signingKeys,
+      detached: true,
+      config,
+    };
     return format === 'armored'
       ? String(await sign(options))
       : Buffer.from((await sign({ ...options, format })) as Uint8Array);

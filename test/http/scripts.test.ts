@@ -68,7 +68,7 @@ t.test('the log tells what each machine got, and why not', async (t) => {
     group: 'node',
     address: '127.0.0.1',
   });
-  t.has(await logged(/no group matches/), { mac: macOf(2), status: 404 });
+  t.has(await logged(/\(404\): no group matches/), { mac: macOf(2), status: 404 });
   t.match(await logged(/profiles\/long.json:4:13: the kernel arguments/), { level: 'error', hint: /Shorten/ });
 });
 
