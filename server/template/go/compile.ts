@@ -1,5 +1,6 @@
 import { didYouMean } from '../../source/suggest.js';
 import { RequestText } from '../template.js';
+import type { EscapeSpan } from './as-sent.js';
 import { compilePipeline } from './compile-pipeline.js';
 import { print } from './formatter.js';
 import { nothingToPrint } from './functions.js';
@@ -37,6 +38,8 @@ function write(term: Term, rendering: Rendering, offset: number): void {
         throw rendering.fault('this prints bytes that are not UTF-8 text', hint);
       }
       output.write(text, origin === 'client' ? 'request' : 'pasted', file, offset);
+      const written: EscapeSpan | undefined = output.spans.at(-1);
+      if (written && origin === 'escape') written.escapesRequest = true;
     }
   }
 }

@@ -41,7 +41,7 @@ function withBackslashes(text: Text, escaper: Escaper, rendering: Rendering): Te
       if (sequence === undefined) continue;
       if (index > done) escaped.add(bytes.slice(done, index), madeFrom(origin));
       if (origin === 'operator') escaped.add(sequence);
-      else escaped.add(character === undefined ? sequence : portable(sequence, character), 'escape');
+      else escaped.add(portable(sequence, character ?? '\ufffd'), 'escape');
       done = index + found.length;
     }
     if (done === 0 || done < bytes.length) escaped.add(bytes.slice(done), madeFrom(origin));

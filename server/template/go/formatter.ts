@@ -31,7 +31,7 @@ export class Formatter {
     const { verb } = directive;
     if (verb === 'T' || (term === null && verb === 'v')) {
       const type = this.#textOf(goType(term));
-      this.#pad(verb === 'T' ? this.#truncate(type, directive) : type, directive);
+      this.#pad(term === null ? type : this.#truncate(type, directive), directive);
     } else if (term === null || verb === 'p' || verb === 'w') this.#wrongVerb(term, directive);
     else this.#value(term, directive);
     return this;
@@ -42,7 +42,7 @@ export class Formatter {
     this.text.add(goType(term));
     if (term === null) return;
     this.text.add('=');
-    this.#value(term, { ...directive, verb: 'v' });
+    this.#value(typeof term === 'number' ? new Float(term) : term, { ...directive, verb: 'v' });
   }
 
   #wrongVerb(term: Term, directive: Directive): void {

@@ -51,12 +51,12 @@ const BY_NAME: Record<string, Builtin> = {
   len: { arity: 1, apply: ([term = null], rendering) => length(term, rendering) },
   index: variadic(1, index),
   slice: variadic(1, slice),
-  print: variadic(0, print),
-  println: variadic(0, println),
   printf: variadic(1, ([format = null, ...terms], rendering) => {
     if (isString(format)) return printf(textOf(format, rendering), terms, rendering);
     throw rendering.fault(`the format of printf cannot be ${describe(format)}`, 'Put it first: printf "%v" .name');
   }),
+  print: variadic(0, print),
+  println: variadic(0, println),
   html: escaper(escapeHtml),
   js: escaper(escapeJs),
   urlquery: escaper(escapeQuery),

@@ -7,12 +7,29 @@ import { type Bytes, encode, MULTIBYTE, Text } from './text.js';
 const MAX_WIDTH = 1_000_000;
 const DIRECTIVE_EFFORT = 4 * ITEM_EFFORT;
 
-const INDEX = String.raw`(\[(?:[^\]]{0,100}\])?)`;
-/** Flags, an index, the width, then a point with an index and the precision, an index, and the verb. */
-const DIRECTIVE = new RegExp(
-  String.raw`%([-+# 0]*)${INDEX}?(\*|\d+)?(?:(\.)(?=.)${INDEX}?(\*|\d+)?)?(?:(?<!\[\d+\])${INDEX})?(${MULTIBYTE}|.)?`,
-  'gs',
-);
+const INDEX = String.raw`(\[(?:(?!\]$)[^\]]{0,100}\])?)`;
+const WELL_FORMED_INDEX = /^\[\d+\]$/;
+/** Flags, an index, the width, then a point with an index and the precision. */
+const SIZES = new RegExp(String.raw`%([-+# 0]*)${INDEX}?(\*|\d+)?(?:(\.)(?=.)${INDEX}?(\*|\d+)?)?`, 'ys');
+const VERB = new RegExp(`(${MULTIBYTE}|.)?`, 'ys');
+const INDEX_AND_VERB = new RegExp(`${INDEX}?${VERB.source}`, 'ys');
+
+function matchAt(pattern: RegExp, bytes: Bytes, start: number): readonly (string | undefined)[] {
+  pattern.lastIndex = start;
+  return pattern.exec(bytes) ?? [];
+}
+
+/** The directive that starts here, in its parts as they are written. */
+function readDirective(bytes: Bytes, start: number) {
+  const [sizes = '', flags = '', widthIndex, width, point, precisionIndex, precision] = matchAt(SIZES, bytes, start);
+  // After an index that no star used, a bracket is the verb.
+  const [lastIndex = '', lastSize] = point ? [precisionIndex, precision] : [widthIndex, width];
+  const isIndexed = lastSize !== '*' && WELL_FORMED_INDEX.test(lastIndex);
+  const [rest = '', ...groups] = matchAt(isIndexed ? VERB : INDEX_AND_VERB, bytes, start + sizes.length);
+  const [verbIndex, verb] = isIndexed ? [undefined, ...groups] : groups;
+  const end = start + sizes.length + rest.length;
+  return { flags, widthIndex, width, point, precisionIndex, precision, verbIndex, verb, end };
+}
 
 /** Hands out the arguments of one call, to one directive after another. */
 class Arguments {
@@ -30,7 +47,7 @@ class Arguments {
   #seek(index: string | undefined): boolean {
     if (index === undefined) return true;
     this.#reordered = true;
-    const position = /^\[\d+\]$/.test(index) ? Number(index.slice(1, -1)) : 0;
+    const position = WELL_FORMED_INDEX.test(index) ? Number(index.slice(1, -1)) : 0;
     if (position < 1 || position > this.#terms.length) return false;
     this.#next = position - 1;
     return true;
@@ -47,16 +64,16 @@ class Arguments {
     throw this.#rendering.fault(`a width or precision is more than ${MAX_WIDTH}`, 'Make it smaller.');
   }
 
-  format(match: RegExpMatchArray, formatter: Formatter): void {
-    const [, flags = '', widthIndex, writtenWidth, point, precisionIndex, writtenPrecision, verbIndex, verb] = match;
+  format(written: ReturnType<typeof readDirective>, formatter: Formatter): void {
+    const { flags, widthIndex, point, precisionIndex, verbIndex, verb } = written;
     const { text } = formatter;
     // An index belongs before a star or the verb.
-    const misplaced = widthIndex !== undefined && writtenWidth !== '*' && (writtenWidth ?? point) !== undefined;
+    const misplaced = widthIndex !== undefined && written.width !== '*' && (written.width ?? point) !== undefined;
     const found = [!misplaced, this.#seek(widthIndex)];
-    const width = this.#size(writtenWidth);
-    if (writtenWidth && width === undefined) text.add('%!(BADWIDTH)');
+    const width = this.#size(written.width);
+    if (written.width && width === undefined) text.add('%!(BADWIDTH)');
     found.push(this.#seek(precisionIndex));
-    let precision = point ? this.#size(writtenPrecision ?? '0') : undefined;
+    let precision = point ? this.#size(written.precision ?? '0') : undefined;
     if (point && (precision === undefined || precision < 0)) {
       precision = undefined;
       text.add('%!(BADPREC)');
@@ -114,11 +131,12 @@ export function printf(format: Text, terms: readonly Term[], rendering: Renderin
   };
 
   let done = 0;
-  for (const match of bytes.matchAll(DIRECTIVE)) {
+  for (let start = bytes.indexOf('%'); start >= 0; start = bytes.indexOf('%', done)) {
     rendering.spend(DIRECTIVE_EFFORT);
-    if (match.index > done) result.text.append(part(done, match.index));
-    done = match.index + match[0].length;
-    write(part(match.index, done), (formatter) => given.format(match, formatter));
+    if (start > done) result.text.append(part(done, start));
+    const written = readDirective(bytes, start);
+    done = written.end;
+    write(part(start, done), (formatter) => given.format(written, formatter));
   }
   if (done === 0 || done < bytes.length) result.text.append(part(done, bytes.length));
   write(format, (formatter) => given.formatUnused(formatter));

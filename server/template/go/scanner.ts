@@ -10,6 +10,8 @@ export interface Token {
   afterSpace: boolean;
 }
 
+/** Each costs some hundred bytes once compiled. */
+const MAX_TOKENS = 500_000;
 const OPEN = '{{';
 const SPACES = ' \t\r\n';
 const TRIMMING_OPEN = /\{\{-[ \t\r\n]/y;
@@ -31,6 +33,7 @@ const PATTERNS: readonly [Token['type'], RegExp][] = [
 export class Scanner {
   readonly #file: SourceFile;
   #position = 0;
+  #tokens = 0;
   #token: Token | undefined;
   /** Where the current action opens. */
   opening = 0;
@@ -113,6 +116,9 @@ export class Scanner {
 
   #scan(): Token {
     const start = this.#position;
+    if (++this.#tokens > MAX_TOKENS) {
+      throw this.fault(start, `the actions hold more than ${MAX_TOKENS} words`, 'Write what repeats with range.');
+    }
     while (this.#isSpace(this.#position) && !this.#match(CLOSE)) this.#position++;
     const offset = this.#position;
     const afterSpace = offset > start;
