@@ -28,7 +28,7 @@ function asIgnition(spans: readonly Span[], format: Format): { document: Json; s
   if (!opening) {
     throw fault(spans[0]?.file.locate(0), 'the file is empty', 'Write a config in it, or remove it from the profile.');
   }
-  if (format === 'butane' && !/^\s*[{/]/.test(opening.text)) return undefined;
+  if (format === 'butane' && !/^\s*(?:\{|\/[/*])/.test(opening.text)) return undefined;
   const source = joinAsJson(spans);
   if (format === 'ignition') return { document: parseJson(source), source };
   // Butane may be written in braces too, as JSON or not.

@@ -6,6 +6,8 @@ type Explanation = [message: string, hint: string];
 
 const ALIGN = 'Line up the fields of one map, and indent every line of a value further than its field.';
 const QUOTE = 'Put the value in quotes.';
+const TAB: Explanation = ['this line is indented with a tab', 'Indent with spaces.'];
+const MAX_SLIP_DISTANCE = 1000;
 const UNKNOWN: Explanation = [
   'this is not valid YAML',
   'Check the indentation, and put text with : # { or [ in quotes.',
@@ -13,7 +15,7 @@ const UNKNOWN: Explanation = [
 
 /** The library's own messages speak of its grammar, and can quote secrets. */
 const EXPLANATIONS: Partial<Record<ErrorCode, Explanation>> = {
-  TAB_AS_INDENT: ['this line is indented with a tab', 'Indent with spaces.'],
+  TAB_AS_INDENT: TAB,
   BAD_INDENT: ['the indentation is wrong here, or a bracket above is not closed', ALIGN],
   BAD_DQ_ESCAPE: ['this text has an unknown escape', 'Write a backslash as \\\\, or use single quotes.'],
   BAD_SCALAR_START: ['a value cannot begin with this character', QUOTE],
@@ -23,6 +25,26 @@ const EXPLANATIONS: Partial<Record<ErrorCode, Explanation>> = {
   BLOCK_IN_FLOW: ['this is inside [ ] or { }', 'Close the bracket, or add the missing comma.'],
   MISSING_CHAR: ['the indentation is wrong here, or a colon, a comma or a "- " is missing', ALIGN],
 };
+
+/** Slips of pasting, which the library reports as something else, on their line or the one above. */
+const SLIPS: [pattern: RegExp, explanation: Explanation][] = [
+  [/^```/m, ['this is a Markdown fence', 'Remove the lines of backquotes.']],
+  [/^ *\t[ \t]*[^\s#]/m, TAB],
+  [/(?<=:|^ *-?)\u00a0/m, ['this is a no-break space, as web pages have', 'Type a plain space.']],
+];
+
+function slipNear(offset: number, source: SourceText): Fault | undefined {
+  const start = source.text.lastIndexOf('\n', Math.max(0, offset - 1)) + 1;
+  const lines = source.text
+    .slice(start, start + MAX_SLIP_DISTANCE)
+    .split('\n', 2)
+    .join('\n');
+  for (const [pattern, explanation] of SLIPS) {
+    const found = lines.search(pattern);
+    if (found >= 0) return fault(source.locate(start + found), ...explanation);
+  }
+  return undefined;
+}
 
 /** YAML 1.2 forbids this, but Butane reads it, and the library's reading is the same. */
 function isTolerated({ code, message }: YAMLError): boolean {
@@ -50,6 +72,9 @@ export function syntaxFault(document: Document.Parsed, source: SourceText): Faul
 
   const quote = first.message.startsWith('Missing closing') ? openingQuote(document, offset) : undefined;
   if (quote !== undefined) return fault(source.locate(quote), 'this quote is never closed', 'Add the closing quote.');
+
+  const slip = slipNear(offset, source);
+  if (slip) return slip;
 
   // A line that is indented too far continues the value above, and the library blames that.
   const runOn = errors.find(({ code, pos }) => code === 'MULTILINE_IMPLICIT_KEY' && pos[0] === offset);
