@@ -1,9 +1,10 @@
 import { isAbsolute, join } from 'node:path';
 import type { Architecture, Os, OsImage } from '../model/os.js';
 import { type Fault, fault } from '../source/diagnostic.js';
-import { createAssetFolder, type OpenAsset, openFile, publicPath } from './folder.js';
+import { createAssetFolder, isFile, type OpenAsset, openFile, publicPath } from './folder.js';
+import { releasedLoaderPath } from './ipxe-release.js';
 import { ARCHITECTURES, CURRENT, imagePaths, isImagePath, type Part, partsOf, spellings } from './layout.js';
-import { LOADER_NAMES, releasedLoaderPath, systemLoader } from './loaders.js';
+import { isKnownLoader, packagedPaths, remedyFor } from './loaders.js';
 import { createSupply, type SupplyOptions } from './supply.js';
 
 export type { OpenAsset };
@@ -22,7 +23,14 @@ export interface AssetLibrary {
    * Fault if that fails or is forbidden. The caller closes the handle.
    */
   open(path: string): Promise<OpenAsset | undefined>;
+  /** As `open`. Throws a Fault too for a loader that firesteel offers and cannot find. */
   openLoader(name: string): Promise<OpenAsset | undefined>;
+  /** Starts downloading a loader that is missing, in the background: TFTP has no way to ask firmware to wait. */
+  prefetchLoader(name: string): void;
+  /** Where the loader is or will be: a path under the assets folder, or an absolute one in the system's package. */
+  locateLoader(name: string): { path: string; presence: Presence };
+  /** The OS with `current` replaced by its pin, if it has one. */
+  pinned(os: Os, arch: Architecture): Os;
   /** Without the network: whether the file is there, will be downloaded when asked for, or is missing. */
   presence(path: string): Presence;
   close(): Promise<void>;
@@ -30,14 +38,10 @@ export interface AssetLibrary {
 
 /** What the `assets` commands need besides. */
 export interface ManagedAssetLibrary extends AssetLibrary {
-  /** The OS with `current` replaced by its pin, if it has one. */
-  pinned(os: Os, arch: Architecture): Os;
   /** Reads the stored pins now. A Fault if they are damaged. */
   reloadPins(): void;
   /** Brings whatever of the image is missing. With `update`, `current` moves to the newest release. */
   fetch(os: Os, arch: Architecture, options?: { update?: boolean | undefined }): Promise<void>;
-  /** Where the loader is or will be: a path under the assets folder, or an absolute one in the system's package. */
-  locateLoader(name: string): { path: string; presence: Presence };
 }
 
 export interface AssetLibraryOptions extends SupplyOptions {
@@ -46,8 +50,8 @@ export interface AssetLibraryOptions extends SupplyOptions {
   wanted: () => readonly Os[];
   /** Folders that are never served, wherever they lie and whatever links to them. */
   privatePaths?: readonly string[];
-  /** Where to look for the system's iPXE, in place of the usual folders. */
-  systemLoaderFolders?: readonly string[];
+  /** The folder that stands for `/` in the search for the system's loaders. */
+  systemRoot?: string;
 }
 
 /** A file of an image that a profile names. */
@@ -61,6 +65,7 @@ export function createAssetLibrary(options: AssetLibraryOptions): ManagedAssetLi
   const folder = createAssetFolder({ assetsPath: options.assetsPath, privatePaths: options.privatePaths ?? [] });
   const images = new Map<string, OsImage>();
   const nextPrefetch = new WeakMap<OsImage, number>();
+  const nextLoaderPrefetch = new Map<string, number>();
   const supply = createSupply(folder.root, () => images.clear(), options);
 
   const onDisk = (path: string): string | undefined => spellings(path).find(folder.has);
@@ -119,9 +124,12 @@ export function createAssetLibrary(options: AssetLibraryOptions): ManagedAssetLi
   }
 
   function locateLoader(name: string): { path: string; presence: Presence } {
-    const found = folder.has(name) ? name : systemLoader(name, options.systemLoaderFolders);
-    const path = found ?? releasedLoaderPath(name);
-    if (found || folder.has(path)) return { path, presence: 'present' };
+    const packaged = packagedPaths(name).map((path) => join(options.systemRoot ?? '/', path));
+    const found = folder.has(name) ? name : packaged.find(isFile);
+    if (found) return { path: found, presence: 'present' };
+    const path = releasedLoaderPath(name);
+    if (!path) return { path: name, presence: 'missing' };
+    if (folder.has(path)) return { path, presence: 'present' };
     return { path, presence: options.offline ? 'missing' : 'downloadable' };
   }
 
@@ -142,6 +150,13 @@ export function createAssetLibrary(options: AssetLibraryOptions): ManagedAssetLi
       bringImage(os, arch).catch(() => {});
     },
 
+    prefetchLoader(name) {
+      const now = performance.now();
+      if (!isKnownLoader(name) || now < (nextLoaderPrefetch.get(name) ?? 0)) return;
+      nextLoaderPrefetch.set(name, now + PREFETCH_INTERVAL_MS);
+      if (locateLoader(name).presence === 'downloadable') supply.downloadLoaders(name).catch(() => {});
+    },
+
     fetch(os, arch, { update } = {}) {
       if (!update || os.version !== CURRENT) return bringImage(os, arch);
       return supply.update(os, arch, (newest) => bringImage(newest, arch));
@@ -159,9 +174,12 @@ export function createAssetLibrary(options: AssetLibraryOptions): ManagedAssetLi
     async openLoader(name) {
       if (name.includes('/') || !publicPath(name)) return undefined;
       const own = await folder.open(name);
-      if (own || !LOADER_NAMES.includes(name)) return own;
+      if (own || !isKnownLoader(name)) return own;
       const { path, presence } = locateLoader(name);
-      if (presence !== 'present') await supply.downloadLoaders(name);
+      if (presence !== 'present') {
+        if (!releasedLoaderPath(name)) throw fault({ file: join(folder.root, name) }, 'is missing', remedyFor(name));
+        await supply.downloadLoaders(name);
+      }
       return isAbsolute(path) ? openFile(path) : folder.open(path);
     },
 

@@ -1,67 +1,75 @@
-import { createHash } from 'node:crypto';
-import { join } from 'node:path';
-import { fault } from '../source/diagnostic.js';
-import { byChecksum, type DownloaderOptions, downloadTo } from './downloader.js';
-import { isFile } from './folder.js';
-import { writeRecord } from './records.js';
-import { writeWhole } from './storage.js';
+// The loaders that firesteel knows by name, and where a system's packages keep them.
+import type { Group } from '../model/group.js';
+import type { Architecture } from '../model/os.js';
 
-const RELEASE = 'v2.0.0';
-const ARCHIVE_URL = `https://github.com/ipxe/ipxe/releases/download/${RELEASE}/ipxeboot.tar.gz`;
-const ARCHIVE_SHA256 = '01a526d4cc791fc30362259c609d6c506cc64a7bdff51b9a5eb788354e17eee1';
-const ARCHIVE_PATH = `ipxe/${RELEASE}/ipxeboot.tar.gz`;
-/** The names at the top of the archive are links to the files in this folder. */
-const ARCHIVE_FOLDER = 'ipxeboot/x86_64';
-
-/**
- * Debian's, then Fedora's and Arch's. Alpine's /usr/share/alpine-ipxe is left out: those builds are made to boot
- * Alpine from its own servers.
- */
-const SYSTEM_FOLDERS = ['/usr/lib/ipxe', '/usr/share/ipxe'];
-
-/** Each loader, and the names that it has in a system's package. */
-const PACKAGED_NAMES = new Map([
-  ['undionly.kpxe', ['undionly.kpxe']],
-  ['ipxe.pxe', ['ipxe.pxe']],
-  ['ipxe.efi', ['x86_64/ipxe.efi', 'ipxe-x86_64.efi', 'ipxe.efi']],
-  ['snponly.efi', ['x86_64/snponly.efi', 'ipxe-snponly-x86_64.efi', 'snponly.efi']],
-]);
-
-export const LOADER_NAMES = [...PACKAGED_NAMES.keys()];
-
-export function systemLoader(name: string, folders: readonly string[] = SYSTEM_FOLDERS): string | undefined {
-  const names = PACKAGED_NAMES.get(name) ?? [];
-  return folders.flatMap((folder) => names.map((packaged) => join(folder, packaged))).find(isFile);
+interface Source {
+  /** Where packages put it. */
+  paths: readonly string[];
+  /** The packages that hold it. */
+  packages: string;
+  /** Its path in iPXE's release. */
+  released?: string;
 }
 
-/** Where the loader from upstream's release lies under the assets folder. */
-export const releasedLoaderPath = (name: string): string => `ipxe/${RELEASE}/x86_64/${name}`;
+/**
+ * Debian's folder, then Fedora's and Arch's. Alpine's /usr/share/alpine-ipxe is left out: those builds are made to boot
+ * Alpine from its own servers.
+ */
+function ipxe(released: string, ...names: string[]): Source {
+  const paths = ['/usr/lib/ipxe', '/usr/share/ipxe'].flatMap((folder) => names.map((name) => `${folder}/${name}`));
+  return { paths, packages: "the system's iPXE package, if it has this build", released };
+}
 
-/** Downloads upstream's release, and unpacks the loaders. Names in the archive never choose where a file goes. */
-export async function downloadLoaders(options: DownloaderOptions, archiveSha256 = ARCHIVE_SHA256): Promise<void> {
-  const { root, remote } = options;
-  const download = byChecksum(remote.locate(ARCHIVE_URL, 'stable'), archiveSha256, "firesteel's own list");
-  await downloadTo(ARCHIVE_PATH, async () => download, options);
+const FEDORA = '/boot/efi/EFI/fedora';
 
-  const archive = join(root, ARCHIVE_PATH);
-  const damaged = (message: string) => fault({ file: archive }, message, 'Delete it, and it is downloaded again.');
-  const members = new Map<string, Promise<Buffer>>();
-  const { list } = await import('tar');
-  await list({
-    file: archive,
-    strict: true,
-    filter: (path) => path.startsWith(`${ARCHIVE_FOLDER}/`),
-    onReadEntry: (entry) => members.set(entry.path, entry.concat()),
-  }).catch((thrown: Error) => {
-    throw damaged(`cannot be unpacked (${thrown.message})`);
-  });
+function signedX64(...paths: string[]): Source {
+  const packages = 'shim-signed and grub-efi-amd64-signed (Debian, Ubuntu) or shim-x64 and grub2-efi-x64 (Fedora)';
+  return { paths, packages };
+}
 
-  for (const name of LOADER_NAMES) {
-    const bytes = await members.get(`${ARCHIVE_FOLDER}/${name}`);
-    if (!bytes?.length) throw damaged(`has no ${ARCHIVE_FOLDER}/${name}`);
-    const path = releasedLoaderPath(name);
-    const sha256 = createHash('sha256').update(bytes).digest('hex');
-    await writeRecord(root, path, { sha256, url: download.url, proof: `unpacked from ${ARCHIVE_PATH}` });
-    await writeWhole(join(root, path), bytes);
-  }
+/** Debian's installer is the one package with arm64 loaders that installs on any architecture. */
+function signedArm64(inInstaller: string, ...paths: string[]): Source {
+  const installers = ['13', '12'].map(
+    (release) => `/usr/lib/debian-installer/images/${release}/arm64/text/debian-installer/arm64/${inInstaller}`,
+  );
+  const packages = 'debian-installer-12-netboot-arm64 (Debian) or, on an arm64 host, its signed shim and GRUB';
+  return { paths: [...paths, ...installers], packages };
+}
+
+const SOURCES = new Map<string, Source>([
+  ['undionly.kpxe', ipxe('x86_64/undionly.kpxe', 'undionly.kpxe')],
+  ['ipxe.pxe', ipxe('x86_64/ipxe.pxe', 'ipxe.pxe')],
+  ['ipxe.efi', ipxe('x86_64/ipxe.efi', 'x86_64/ipxe.efi', 'ipxe-x86_64.efi', 'ipxe.efi')],
+  ['snponly.efi', ipxe('x86_64/snponly.efi', 'x86_64/snponly.efi', 'ipxe-snponly-x86_64.efi', 'snponly.efi')],
+  ['ipxe-arm64.efi', ipxe('arm64/ipxe.efi', 'arm64/ipxe.efi', 'arm64-efi/ipxe.efi', 'ipxe-arm64.efi')],
+  ['shimx64.efi', signedX64('/usr/lib/shim/shimx64.efi.signed', `${FEDORA}/shimx64.efi`)],
+  ['grubx64.efi', signedX64('/usr/lib/grub/x86_64-efi-signed/grubnetx64.efi.signed', `${FEDORA}/grubx64.efi`)],
+  ['shimaa64.efi', signedArm64('bootnetaa64.efi', '/usr/lib/shim/shimaa64.efi.signed', `${FEDORA}/shimaa64.efi`)],
+  [
+    'grubaa64.efi',
+    signedArm64('grubaa64.efi', '/usr/lib/grub/arm64-efi-signed/grubnetaa64.efi.signed', `${FEDORA}/grubaa64.efi`),
+  ],
+]);
+
+/** The files of each loader that a group can choose. UEFI is offered the first, and shim has GRUB's name built in. */
+export const LOADERS: Record<Group['loader'], Record<Architecture, readonly [string, ...string[]]>> = {
+  ipxe: { x86_64: ['ipxe.efi', 'snponly.efi', 'undionly.kpxe', 'ipxe.pxe'], arm64: ['ipxe-arm64.efi'] },
+  grub: { x86_64: ['shimx64.efi', 'grubx64.efi'], arm64: ['shimaa64.efi', 'grubaa64.efi'] },
+};
+
+export const isKnownLoader = (name: string): boolean => SOURCES.has(name);
+export const isGrub = (name: string): boolean => Object.values(LOADERS.grub).some(([, grub]) => grub === name);
+export const packagedPaths = (name: string): readonly string[] => SOURCES.get(name)?.paths ?? [];
+
+/** The path of each loader that is in iPXE's release, by its name here. */
+export const RELEASED_LOADERS = new Map(
+  [...SOURCES].flatMap(([name, { released }]) => (released ? [[name, released] as const] : [])),
+);
+
+/** For a known loader that is missing. */
+export function remedyFor(name: string): string {
+  const own = `Install ${SOURCES.get(name)?.packages}, or put ${name} at the top of the assets folder.`;
+  return RELEASED_LOADERS.has(name)
+    ? `Run "firesteel assets fetch" where the source can be reached. Else: ${own}`
+    : own;
 }

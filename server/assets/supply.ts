@@ -6,9 +6,10 @@ import { errorCode, Fault, fault } from '../source/diagnostic.js';
 import { downloadTo, type ProgressListener, type Publisher } from './downloader.js';
 import { createFedoraCoreOs } from './fedora-coreos.js';
 import { createFlatcar } from './flatcar.js';
+import { downloadLoaders } from './ipxe-release.js';
 import { createJobs } from './jobs.js';
 import { CURRENT, describeOs, imagePaths, type Part } from './layout.js';
-import { downloadLoaders } from './loaders.js';
+import { remedyFor } from './loaders.js';
 import { createPins } from './pins.js';
 import { createRemote } from './remote.js';
 
@@ -18,6 +19,8 @@ const LIMITS = {
   stallMs: 30_000,
   firstPauseMs: 2_000,
 };
+
+const FETCH_ELSEWHERE = 'Run "firesteel assets fetch" where the source can be reached, or put the file there.';
 
 export interface SupplyOptions {
   offline: boolean;
@@ -76,13 +79,12 @@ export function createSupply(root: string, onPinChange: () => void, options: Sup
     },
   });
 
-  function offlineFault(path: string, remedy = 'put the file there'): Fault {
-    const hint = `Run "firesteel assets fetch" where the source can be reached, or ${remedy}.`;
+  function offlineFault(path: string, hint: string): Fault {
     return fault({ file: join(root, path) }, 'is missing, and --offline forbids downloading it', hint);
   }
 
   function obstacle(os: Os, path: string): Fault | undefined {
-    if (publishers[os.name]) return offline ? offlineFault(path) : undefined;
+    if (publishers[os.name]) return offline ? offlineFault(path, FETCH_ELSEWHERE) : undefined;
     const hint = 'Put your own copy of the file at that path, or move the profile to its successor, Flatcar.';
     return fault({ file: join(root, path) }, 'is missing, and Container Linux is no longer published', hint);
   }
@@ -134,7 +136,7 @@ export function createSupply(root: string, onPinChange: () => void, options: Sup
     download: (os, arch, part, path) =>
       runFor(os, path, path, (publisher) => downloadTo(path, () => publisher.download(os, arch, part), downloader)),
     async downloadLoaders(name) {
-      if (offline) throw offlineFault(name, "install the system's ipxe package");
+      if (offline) throw offlineFault(name, remedyFor(name));
       await jobs.run('loaders', () => downloadLoaders(downloader, anchors?.ipxeSha256));
     },
     async close() {

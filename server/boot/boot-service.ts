@@ -24,8 +24,10 @@ export interface Denial {
 
 export type Answer = { outcome: 'served'; group: Group; profile: Profile; body: string | Buffer } | Denial;
 
+type Asker = Machine & Pick<BootRequest, 'lacksSmbios'>;
+
 export interface BootService {
-  decide(machine: Machine): Decision;
+  decide(machine: Asker): Decision;
   /** What this machine gets, and why. Every transport asks here. */
   answer(resource: Resource, request: BootRequest): Answer;
 }
@@ -70,9 +72,11 @@ export function createBootService(options: RendererOptions & { images: Pick<Asse
   const { catalog, images } = options;
   const renderer = new Renderer(options);
 
-  function decide(machine: Machine): Decision {
+  function decide(machine: Asker): Decision {
     const group = catalog.groups.best(machine);
-    const doubt = catalog.groups.doubt(machine, group);
+    const doubt =
+      catalog.groups.doubt(machine, group) ??
+      (machine.lacksSmbios && catalog.groups.doubtWithoutSmbios(machine, group));
     if (doubt) return denialFor(doubt);
     if (!group) return NO_MATCH;
     try {

@@ -1,3 +1,4 @@
+import { unescape as percentDecode } from 'node:querystring';
 import type { BootImage } from '../model/boot-words.js';
 import type { Profile } from '../model/profile.js';
 import { fault } from '../source/diagnostic.js';
@@ -11,15 +12,21 @@ const GRUB_VARIABLES = new Map([
   ['next-server', 'net_default_server'],
   ['buildarch', 'grub_cpu'],
 ]);
-/** GRUB cannot tell these, so they are what the request said, and else empty, as an unset variable is in iPXE. */
+/** No variable of GRUB's holds these, so they are what the request said, and else empty, as an unset one is in iPXE. */
 const LABELS = ['uuid', 'hostname', 'domain', 'serial'];
 
-const IPXE_VARIABLE = /(\$\{[^${}]*\})/;
+/** Profiles that were written for matchbox's /grub use GRUB's own variables, with or without braces. */
+const VARIABLE = /(\$\{[^${}]*\}|\$(?:net|grub)_\w+)/;
+const GRUB_OWN = /^\$\{?((?:net|grub)_\w+)\}?$/;
+
+/** Fedora's signed GRUB has `test` and lacks `true`. */
+export const FOR_EVER = 'while [ 1 = 1 ]; do';
 
 const quoted = (text: string) => text.replace(/[\\"$]/g, '\\$&');
 
 /** Writes what stands for an iPXE variable such as `${net0/mac:hexhyp}`, inside double quotes. */
 function translated(variable: string, { labels }: BootRequest, profile: Profile): string {
+  if (GRUB_OWN.test(variable)) return variable.replace(GRUB_OWN, (_, name) => `\${${name}}`);
   const [name = '', format] = variable.slice(2, -1).replace(/^.*\//, '').split(':');
   const sent = labels.get(name === 'buildarch' ? 'arch' : name);
   if (name === 'mac' && sent) return sent.replaceAll(':', format === 'hexhyp' ? '-' : format === 'hexraw' ? '' : ':');
@@ -32,41 +39,65 @@ function translated(variable: string, { labels }: BootRequest, profile: Profile)
 }
 
 /** GRUB names a server as a device: `(http,host)/path`. */
-function grubPath({ url }: BootImage, origin: string, profile: Profile): string {
+function grubPath({ url }: BootImage, request: BootRequest, profile: Profile): string {
   // Users of matchbox's /grub write GRUB's own notation, since matchbox passes a path on as it is.
   if (url.startsWith('(')) return url;
-  const absolute = url.includes('://') ? url : `${origin}/${url.replace(/^\/+/, '')}`;
-  const [, scheme = '', host, path] = /^(\w+):\/\/([^/]*)(.*)$/.exec(absolute) ?? [];
-  if (scheme === 'http' || scheme === 'tftp') return `(${scheme},${host})${path}`;
-  throw fault(profile.locate(['boot']), `GRUB cannot fetch ${url} over ${scheme}`, 'Serve it over plain HTTP.');
+  const origin = request.origin();
+  const absolute = /^\w+:\/\//.test(url) ? url : `${origin}/${url.replace(/^\/+/, '')}`;
+  const [, written = '', host, path = ''] = /^(\w+):\/\/([^/]*)(.*)$/s.exec(absolute) ?? [];
+  const scheme = written.toLowerCase();
+  const overTftp = (server = '') => `(tftp,${server})${percentDecode(path.replace(/[?#].*/s, ''))}`;
+  if (request.tftpServer && absolute.startsWith(`${origin}/`)) return overTftp(request.tftpServer);
+  if (scheme === 'tftp') return overTftp(host);
+  if (scheme === 'http') return `(http,${host})${path}`;
+  const hint = 'Put the file under assets/, and name it as /assets/….';
+  throw fault(profile.locate(['boot']), `GRUB cannot fetch ${url} over ${scheme}`, hint);
+}
+
+/** iPXE packs an image that is followed by a path into the initramfs, as the file of that path. */
+function packing({ line, args: [path, more] }: BootImage, profile: Profile): string {
+  if (path === undefined) return '';
+  if (more === undefined && !path.includes(':')) return `newc:${path}:`;
+  const hint = 'Give it only a path, with no colon, or pack the file into an initrd.';
+  throw fault(profile.locate(['boot', 'initrd']), `GRUB cannot pack "${line}" as iPXE does`, hint);
 }
 
 /**
  * The arguments as the kernel reads them, less their quotes: GRUB would escape those, and it quotes an argument that
  * holds a space by itself. `initrd=` names an image in iPXE's memory, and GRUB passes its images another way.
  */
-function kernelArguments(commandLine: string): string[] {
+function kernelArguments(commandLine: string, profile: Profile): string[] {
   const words = commandLine.match(/(?:[^ "]|"[^"]*"?)+/g) ?? [];
-  return words.filter((word) => !word.startsWith('initrd=')).map((word) => word.replaceAll('"', ''));
+  const mangled = words.find((word) => /['\\]/.test(word));
+  if (mangled) {
+    const message = `GRUB would give the kernel ${mangled} with a backslash before each ' and \\`;
+    throw fault(
+      profile.locate(['boot', 'args']),
+      message,
+      'Leave them out. Put double quotes around a value with spaces.',
+    );
+  }
+  return words.map((word) => word.replaceAll('"', '')).filter((word) => word !== '' && !word.startsWith('initrd='));
 }
 
 /** A GRUB config that boots the plan. Throws a Fault. */
 export function grubConfig(plan: BootPlan, request: BootRequest, profile: Profile): string {
   const word = (text: string) =>
     `"${text
-      .split(IPXE_VARIABLE)
+      .split(VARIABLE)
       .map((piece, index) => (index % 2 ? translated(piece, request, profile) : quoted(piece)))
       .join('')}"`;
-  const path = (image: BootImage) => word(grubPath(image, request.origin(), profile));
-  const args = kernelArguments([...plan.kernel.args, plan.commandLine(request)].join(' '));
+  const args = kernelArguments([...plan.kernel.args, plan.commandLine(request)].join(' '), profile);
+  const linux = [grubPath(plan.kernel, request, profile), ...args].map(word);
+  const initrds = plan.initrds.map((image) => word(packing(image, profile) + grubPath(image, request, profile)));
   // GRUB goes on after a line that fails, and a kernel without its initrd would panic.
-  const initrd =
-    plan.initrds.length > 0 ? `initrd ${plan.initrds.map(path).join(' ')}\n  if [ "$?" = 0 ]; then boot; fi` : 'boot';
-  return `while true; do
-  linux ${[path(plan.kernel), ...args.map(word)].join(' ')}
-  ${initrd}
-  echo "The kernel or its initrd could not be loaded. Trying again in 5 seconds."
-  sleep 5
+  const boot = initrds.length > 0 ? `initrd ${initrds.join(' ')}\n  if [ "$?" = 0 ]; then boot; fi` : 'boot';
+  const attempt = `linux ${linux.join(' ')}\nif [ "$?" = 0 ]; then\n  ${boot}\nfi\n`;
+  // The first config asks again by itself, and so sees a profile that has been mended.
+  if (request.tftpServer) return attempt;
+  return `${FOR_EVER}
+${attempt}echo "The kernel or its initrd could not be loaded. Trying again in 5 seconds."
+sleep 5
 done
 `;
 }

@@ -5,7 +5,7 @@ const hexLabels = Array.from(HEX_LABELS, ([key, label]) => `${key}=\${${label}:h
 /** `netX` is the NIC that booted, where `net0` is only the first. */
 const QUERY = `mac=\${netX/mac:hexhyp}&uuid=\${uuid}&${hexLabels}&arch=\${firesteel-arch}`;
 /** Five minutes. */
-const TRIES_BEFORE_LEAVING = 60;
+export const TRIES_BEFORE_LEAVING = 60;
 
 /**
  * Asks for the machine's own script until it gets one that boots, since older iPXE retries nothing by itself.

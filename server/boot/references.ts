@@ -6,8 +6,10 @@ import type { Folder } from '../catalog/folder.js';
 import { CONFIG_FOLDERS, type Profile } from '../model/profile.js';
 import { attempt, type Diagnostic, Fault, headline, isError, warning } from '../source/diagnostic.js';
 import { profileOf } from './boot-service.js';
+import { type Demand, demandOf } from './demand.js';
+import { missingLoaders } from './loader-checks.js';
 
-export type AssetIndex = Pick<AssetLibrary, 'image' | 'presence'>;
+export type AssetIndex = Pick<AssetLibrary, 'image' | 'presence' | 'pinned' | 'locateLoader'>;
 
 export function diagnosticsFrom(work: () => unknown): readonly Diagnostic[] {
   const result = attempt(work);
@@ -23,12 +25,14 @@ export function tidy(diagnostics: readonly Diagnostic[]): Diagnostic[] {
 function missingAssets(
   { os, kernel, initrds, locate }: Profile,
   assets: AssetIndex,
+  demand: Demand,
   isMissing: (path: string) => boolean,
 ): Diagnostic[] {
+  const ofSystem = os ? demand.ofSystem(os).flatMap((arch) => Object.values(assets.image(os, arch))) : [];
   const images = [
     ...(kernel ? [{ url: kernel.url, field: ['boot', 'kernel'] }] : []),
     ...initrds.map(({ url }, index) => ({ url, field: ['boot', 'initrd', index] })),
-    ...Object.values(os ? assets.image(os, 'x86_64') : {}).map((path) => ({ url: `/assets/${path}`, field: ['os'] })),
+    ...ofSystem.map((path) => ({ url: `/assets/${path}`, field: ['os'] })),
   ];
   return images.flatMap(({ url, field }) => {
     const path = /^\/?assets\/([^?$]+)(?:\?|$)/.exec(url)?.[1];
@@ -51,9 +55,10 @@ function unreadSubfolders({ name, path }: Folder<unknown>): Diagnostic[] {
     );
 }
 
-/** What is wrong in each file, and each profile, template or asset that is named and not there. Nothing is rendered. */
+/** What is wrong in each file, and each profile, template, asset or loader that is named and not there. Nothing is rendered. */
 export function checkReferences(catalog: Catalog, assets: AssetIndex): Diagnostic[] {
   const [groups, profiles] = [catalog.allGroups(), catalog.allProfiles()];
+  const demand = demandOf(catalog, assets);
   const known = new Map<string, boolean>();
   const isMissing = (path: string) =>
     known.get(path) ?? known.set(path, assets.presence(path) === 'missing').get(path) === true;
@@ -69,7 +74,8 @@ export function checkReferences(catalog: Catalog, assets: AssetIndex): Diagnosti
         const reference = profile.configs[folder];
         return reference ? diagnosticsFrom(() => catalog.template(folder, reference)) : [];
       }),
-      ...missingAssets(profile, assets, isMissing),
+      ...missingAssets(profile, assets, demand, isMissing),
     ]),
+    ...missingLoaders(groups, demand, assets),
   ]);
 }

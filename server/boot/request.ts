@@ -9,6 +9,10 @@ export interface BootRequest extends Machine {
   origin(): string;
   /** The newest Ignition spec that the client says it reads. */
   newestSpec?: string | undefined;
+  /** For a GRUB that asks over TFTP, and fetches this server's files that way too: the host that it asked. */
+  tftpServer?: string;
+  /** The loader cannot read the machine's UUID and serial number, so they are unknown rather than empty. */
+  lacksSmbios?: boolean;
 }
 
 /** A fault in what the client sent, and not in the operator's files. */

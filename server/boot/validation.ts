@@ -7,6 +7,7 @@ import { attempt, type Diagnostic, Fault, headline, warning } from '../source/di
 import { RequestText, type Variables } from '../template/template.js';
 import { profileOf } from './boot-service.js';
 import { assembleIgnition, hasIgnition } from './ignition.js';
+import { checkImagesForGrub, checkSelector } from './loader-checks.js';
 import { type AssetIndex, checkReferences, diagnosticsFrom, tidy } from './references.js';
 import { Renderer, type RendererOptions, type Subject, templateRenderer, textConfig } from './renderer.js';
 import { type BootRequest, queryOf } from './request.js';
@@ -22,10 +23,12 @@ const EXAMPLE_LABELS = {
   arch: 'x86_64',
 };
 
+const EXAMPLE_SERVER = '192.0.2.1';
+
 function exampleRequest(group: Group): BootRequest {
   const { labels: own, address } = exampleMachine(group);
   const labels = new Map([...Object.entries(EXAMPLE_LABELS), ...own]);
-  return { labels, address, rawQuery: queryOf(labels), origin: () => 'http://192.0.2.1:8080' };
+  return { labels, address, rawQuery: queryOf(labels), origin: () => `http://${EXAMPLE_SERVER}:8080` };
 }
 
 /** Runs `check` with variables whose query has every label that a template asks for. */
@@ -97,9 +100,18 @@ function checkIgnitionUrl({ group, profile }: Subject): Diagnostic[] {
   return [warning(profile.locate(['boot', 'args']), message, `Add ${lost.key}=… to the URL, or use "os".`)];
 }
 
+function checkGrub(subject: Subject, renderer: Renderer): Diagnostic[] {
+  const request = { ...subject.request, tftpServer: EXAMPLE_SERVER };
+  return [
+    ...diagnosticsFrom(() => renderer.render('grub', { ...subject, request })),
+    ...checkImagesForGrub(subject.profile),
+  ];
+}
+
 function checkGroup(subject: Subject, renderer: Renderer, options: RendererOptions): Diagnostic[] {
   return [
     ...diagnosticsFrom(() => renderer.render('ipxe', subject)),
+    ...(subject.group.loader === 'grub' ? checkGrub(subject, renderer) : []),
     ...checkIgnitionUrl(subject),
     ...checkIgnition(subject, options),
     ...(['generic', 'cloud'] as const).flatMap((folder) =>
@@ -151,6 +163,7 @@ export function validateCatalog(options: RendererOptions & { images: AssetIndex 
   return tidy([
     ...inFiles,
     ...Array.from(rendered.values(), ({ diagnostic, ids }) => forGroups(diagnostic, ids)),
+    ...groups.flatMap(checkSelector),
     ...overlaps(groups, catalog.groups),
     ...repeatedIds(groups),
     ...repeatedIds(catalog.allProfiles()),

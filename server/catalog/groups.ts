@@ -3,9 +3,14 @@ import { parseMac } from '../model/mac.js';
 import { IDENTITY_LABELS, type Machine, SCRIPT_LABELS } from '../model/machine.js';
 import type { Architecture } from '../model/os.js';
 import { type Condition, namesMachines, selectorOf } from '../model/selector.js';
-import type { Fault } from '../source/diagnostic.js';
+import { type Fault, fault } from '../source/diagnostic.js';
 import type { Loaded } from './folder.js';
 import { SelectorIndex } from './selector-index.js';
+
+/** The labels that DHCP can see. */
+export const PXE_LABELS = ['mac', 'arch', 'uuid'];
+/** The labels that a loader reads from the SMBIOS tables. */
+const SMBIOS_LABELS = ['uuid', 'serial'];
 
 /** What DHCP tells of a machine. Its UUID comes in both byte orders, or not at all. */
 export interface PxeClient {
@@ -47,17 +52,21 @@ function canHoldOnFirstBoot({ key, choices }: Condition): boolean {
   return key === 'cidr' || SCRIPT_LABELS.includes(key) || choices.some(({ value }) => value === '');
 }
 
+/** Such a group is about this very machine, whatever else it asks of it. */
+export function namesByMac({ selector }: Group): boolean {
+  return selector.conditions.some(({ key, choices }) => key === 'mac' && choices.every(({ exact }) => exact));
+}
+
 /** The groups, indexed. */
 export class Groups {
   readonly #byLabels = new SelectorIndex<Group>(compareGroups);
   /** By the conditions that DHCP can test, for a client that sends a UUID and for one that does not. */
-  readonly #byPxeLabels = [
-    ['mac', 'arch', 'uuid'],
-    ['mac', 'arch'],
-  ].map((labels) => ({
+  readonly #byPxeLabels = [PXE_LABELS, PXE_LABELS.filter((label) => label !== 'uuid')].map((labels) => ({
     labels,
     index: new SelectorIndex<Group>(compareGroups),
   }));
+  /** Those that select on SMBIOS labels, by their other conditions. */
+  readonly #withoutSmbios = new SelectorIndex<Group>(compareGroups);
   readonly #broken = new Map<string, BrokenGroup>();
 
   update(name: string, now: Loaded<Group> | undefined, before: Loaded<Group> | undefined): void {
@@ -81,18 +90,44 @@ export class Groups {
     return undefined;
   }
 
-  couldMatch({ mac, uuids, arch }: PxeClient): boolean {
+  /** For a loader that cannot read the UUID and serial number: a fault if either might take the machine from `winner`. */
+  doubtWithoutSmbios(machine: Machine, winner: Group | undefined): Fault | undefined {
+    const rival = this.#withoutSmbios.best(machine);
+    if (!rival || (winner && compareGroups(winner, rival) < 0)) return undefined;
+    return fault(
+      rival.locate(['selector']),
+      'this group could be meant, but the GRUB that asks cannot read a UUID or serial number',
+      'Select on mac in this group, or use a GRUB that has the smbios command, as that of Debian has.',
+    );
+  }
+
+  /**
+   * A group that could match, if there is one, and whose loader the machine should get. One that matches for certain
+   * comes first, so that a group for one serial number does not change the loader of every other machine.
+   */
+  couldMatch({ mac, uuids, arch }: PxeClient): Group | undefined {
     const index = this.#byPxeLabels[uuids.length > 0 ? 0 : 1]?.index;
     // A BIOS does not say whether its CPU has 64 bits.
     const architectures = arch === 'x86_64' ? [arch, 'i386'] : [arch];
-    return (uuids.length > 0 ? uuids : ['']).some((uuid) =>
-      architectures.some((arch) => index?.best({ labels: new Map(Object.entries({ mac, uuid, arch })), address: '' })),
+    const machines = architectures.flatMap((arch) =>
+      (uuids.length > 0 ? uuids : ['']).map((uuid) => ({
+        labels: new Map(Object.entries({ mac, uuid, arch })),
+        address: '',
+      })),
     );
+    const bestIn = (index: SelectorIndex<Group> | undefined, among: Machine[]) =>
+      among.flatMap((machine) => index?.best(machine) ?? []).sort(compareGroups)[0];
+    const possible = bestIn(index, machines);
+    if (!possible || namesByMac(possible)) return possible;
+    const asOffered = machines.filter(({ labels }) => labels.get('arch') === arch);
+    return bestIn(this.#byLabels, asOffered) ?? possible;
   }
 
   #add(group: Group): void {
     const { selector } = group;
     this.#byLabels.add(group, selector);
+    const others = selector.conditions.filter(({ key }) => !SMBIOS_LABELS.includes(key));
+    if (others.length < selector.conditions.length) this.#withoutSmbios.add(group, selectorOf(others));
     if (!selector.conditions.every(canHoldOnFirstBoot)) return;
     for (const { labels, index } of this.#byPxeLabels) {
       const known = selector.conditions.filter(({ key }) => labels.includes(key));
@@ -102,6 +137,7 @@ export class Groups {
 
   #remove(group: Group): void {
     this.#byLabels.delete(group);
+    this.#withoutSmbios.delete(group);
     for (const { index } of this.#byPxeLabels) index.delete(group);
   }
 }

@@ -1,10 +1,12 @@
 import { statSync } from 'node:fs';
 import { isAbsolute, resolve } from 'node:path';
 import { isFile } from '../assets/folder.js';
-import { ARCHITECTURES, CURRENT, describeOs, spellings } from '../assets/layout.js';
+import { CURRENT, describeOs, spellings } from '../assets/layout.js';
 import type { ManagedAssetLibrary, Presence } from '../assets/library.js';
-import { LOADER_NAMES } from '../assets/loaders.js';
+import { LOADERS, RELEASED_LOADERS } from '../assets/loaders.js';
 import { type DownloadRecord, readRecord } from '../assets/records.js';
+import { demandOf } from '../boot/demand.js';
+import type { Catalog } from '../catalog/catalog.js';
 import type { Architecture, Os } from '../model/os.js';
 
 /** A file that the profiles, or booting at all, need. */
@@ -22,22 +24,25 @@ export interface Shelf {
   assetsPath: string;
   library: ManagedAssetLibrary;
   images: [Os, Architecture][];
+  loaders: string[];
 }
 
-/** Profiles name no architecture. Without --arch it is x86_64, and any other that has been pinned or brought. */
-export function imagesOf(
+/** The images and loaders that the catalog calls for, or those of the `chosen` architecture. */
+export function needsOf(
   library: ManagedAssetLibrary,
-  systems: readonly Os[],
+  catalog: Catalog,
   chosen: Architecture | undefined,
-): [Os, Architecture][] {
-  const inUse = (os: Os, arch: Architecture): boolean =>
-    arch === 'x86_64' ||
-    library.pinned(os, arch).version !== os.version ||
-    Object.values(library.image(os, arch)).some((path) => library.presence(path) === 'present');
-  return systems.flatMap((os) => {
-    const architectures = chosen ? [chosen] : ARCHITECTURES.filter((arch) => inUse(os, arch));
-    return architectures.map((arch): [Os, Architecture] => [os, arch]);
-  });
+): Pick<Shelf, 'images' | 'loaders'> {
+  const demand = demandOf(catalog, library);
+  const among = (usual: Architecture[]) => (chosen ? [chosen] : usual);
+  const images = catalog
+    .systems()
+    .flatMap((os) => among(demand.ofSystem(os)).map((arch): [Os, Architecture] => [os, arch]));
+  const ofGroups = catalog
+    .allGroups()
+    .flatMap((group) => among(demand.ofGroup(group)).flatMap((arch) => LOADERS[group.loader][arch]));
+  const loaders = [...new Set([...LOADERS.ipxe[chosen ?? 'x86_64'], ...ofGroups])];
+  return { images, loaders: loaders.sort((a, b) => Number(RELEASED_LOADERS.has(b)) - Number(RELEASED_LOADERS.has(a))) };
 }
 
 export async function itemAt(assetsPath: string, named: string, neededBy: string, presence: Presence): Promise<Item> {
@@ -49,7 +54,7 @@ export async function itemAt(assetsPath: string, named: string, neededBy: string
   return { path, neededBy, presence, size, origin: record ? 'downloaded' : 'by hand', record };
 }
 
-export function inventory({ assetsPath, library, images }: Shelf): Promise<Item[]> {
+export function inventory({ assetsPath, library, images, loaders }: Shelf): Promise<Item[]> {
   const ofImages = images.flatMap(([os, arch]) => {
     const { version } = library.pinned(os, arch);
     const pin = os.version === CURRENT && version !== CURRENT ? `, pinned to ${version}` : '';
@@ -57,8 +62,9 @@ export function inventory({ assetsPath, library, images }: Shelf): Promise<Item[
       return itemAt(assetsPath, path, describeOs(os, arch) + pin, library.presence(path));
     });
   });
-  const loaders = LOADER_NAMES.map(library.locateLoader).map(({ path, presence }) => {
-    return itemAt(assetsPath, path, 'iPXE', presence);
+  const ofLoaders = loaders.map((name) => {
+    const { path, presence } = library.locateLoader(name);
+    return itemAt(assetsPath, path, RELEASED_LOADERS.has(name) ? 'iPXE' : 'shim and GRUB', presence);
   });
-  return Promise.all([...ofImages, ...loaders]);
+  return Promise.all([...ofImages, ...ofLoaders]);
 }

@@ -2,11 +2,10 @@ import { resolve } from 'node:path';
 import { pino } from 'pino';
 import { assetSettings, type DataFlags, loadCatalog } from '../app/data-directory.js';
 import { createAssetLibrary } from '../assets/library.js';
-import { LOADER_NAMES } from '../assets/loaders.js';
 import { recordedPaths, sha256Of } from '../assets/records.js';
 import type { Architecture } from '../model/os.js';
 import { type Diagnostic, error, errorCode, Fault, printable } from '../source/diagnostic.js';
-import { type Item, imagesOf, inventory, itemAt, type Shelf } from './assets-inventory.js';
+import { type Item, inventory, itemAt, needsOf, type Shelf } from './assets-inventory.js';
 import { createProgress, megabytes, type Progress } from './assets-progress.js';
 import { printJson } from './output.js';
 
@@ -35,7 +34,7 @@ async function withShelf(flags: AssetFlags, work: (shelf: Shelf, progress: Progr
   const library = createAssetLibrary({ ...settings, wanted: () => systems, log, onProgress: progress.update });
   try {
     library.reloadPins();
-    await work({ assetsPath: settings.assetsPath, library, images: imagesOf(library, systems, flags.arch) }, progress);
+    await work({ assetsPath: settings.assetsPath, library, ...needsOf(library, catalog, flags.arch) }, progress);
   } finally {
     await library.close();
   }
@@ -69,16 +68,14 @@ export function listAssets(flags: AssetFlags): Promise<void> {
 /** One image's failure does not keep the others from coming. */
 export function fetchAssets(flags: AssetFlags): Promise<void> {
   return withShelf(flags, async (shelf, progress) => {
-    const { library, images } = shelf;
+    const { library, images, loaders } = shelf;
     const steps = [
       ...images.map(
         ([os, arch]) =>
           () =>
             library.fetch(os, arch, { update: flags.update }),
       ),
-      async () => {
-        for (const name of LOADER_NAMES) await (await library.openLoader(name))?.handle.close();
-      },
+      ...loaders.map((name) => async () => (await library.openLoader(name))?.handle.close()),
     ];
     const failures: Diagnostic[] = [];
     for (const step of steps) {
@@ -92,7 +89,8 @@ export function fetchAssets(flags: AssetFlags): Promise<void> {
       }
     }
     print(await inventory(shelf), flags, availability);
-    if (failures.length) throw new Fault(failures);
+    // The loaders of one release fail as one.
+    if (failures.length) throw new Fault([...new Set(failures)]);
   });
 }
 

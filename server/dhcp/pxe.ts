@@ -22,6 +22,8 @@ export const BOOT_FILE_AT_ONCE = 8;
 export const IPXE_FEATURE = { http: 0x13, bzImage: 0x18, pxeImage: 0x21 } as const;
 
 export const PXE_CLASS = 'PXEClient';
+/** UEFI HTTP boot takes no offer without this class. */
+export const HTTP_CLASS = 'HTTPClient';
 
 /** What a request says of the program that wants to boot from the network. */
 export interface BootClient {

@@ -68,14 +68,27 @@ function decodePath(encodedPath: string): string | undefined {
   }
 }
 
-/** Answers `/assets/…`. `encodedPath` is what follows that prefix, without the query. */
+/** Files that are served under one prefix. */
+export interface Shelf {
+  prefix: string;
+  /** For the log. */
+  step: string;
+  open(path: string): Promise<OpenAsset | undefined>;
+  /** Whether clients look for this file on every boot, and do without. */
+  isOptional?(path: string): boolean;
+  onSent?(address: string, path: string): void;
+}
+
+/** Answers `/assets/…`, or else for `shelf`. `encodedPath` is what follows the prefix, without the query. */
 export function serveAssets(options: {
   assets: AssetLibrary;
+  shelf?: Shelf;
   macOf?: ((address: string) => string | undefined) | undefined;
   log: Logger;
   stallMs?: number;
 }): (request: IncomingMessage, response: ServerResponse, encodedPath: string) => void {
   const { assets, macOf, log } = options;
+  const shelf = options.shelf ?? { prefix: '/assets/', step: 'asset', open: (path: string) => assets.open(path) };
   const sendFile = createFileSender({ stallMs: options.stallMs ?? STALL_MS });
 
   async function send(request: IncomingMessage, response: ServerResponse, path: string, asset: OpenAsset) {
@@ -102,13 +115,14 @@ export function serveAssets(options: {
 
   async function answer(request: IncomingMessage, response: ServerResponse, path: string): Promise<void> {
     const address = request.socket.remoteAddress?.replace(/^::ffff:/, '') ?? '';
-    const fields = { step: 'asset', mac: macOf?.(address), address, path };
-    const shown = printable(`/assets/${path}`);
+    const fields = { step: shelf.step, mac: macOf?.(address), address, path };
+    const shown = printable(shelf.prefix + path);
     const began = performance.now();
     try {
-      const asset = await assets.open(path);
+      const asset = await shelf.open(path);
       if (!asset) {
-        log.warn({ ...fields, status: 404 }, `asked for ${shown}, which is not in the assets folder`);
+        const level = shelf.isOptional?.(path) ? 'debug' : 'warn';
+        log[level]({ ...fields, status: 404 }, `asked for ${shown}, which is not in the assets folder`);
         return refuse(response, 404, 'No such asset.');
       }
       const result = await send(request, response, path, asset).finally(() => asset.handle.close());
@@ -118,6 +132,7 @@ export function serveAssets(options: {
         bytes: result?.bytes,
         ms: Math.round(performance.now() - began),
       };
+      if (result?.outcome === 'sent') shelf.onSent?.(address, path);
       if (!result) log.debug(done, `asked about ${shown}`);
       else if (result.outcome === 'sent') log.info(done, `fetched ${shown} (${result.bytes} bytes)`);
       else log.warn(done, `got only ${result.bytes} bytes of ${shown}: ${BREAKS[result.outcome]}`);

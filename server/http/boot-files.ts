@@ -1,10 +1,11 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Logger } from 'pino';
 import { type Answer, type BootService, type Denial, denialFor } from '../boot/boot-service.js';
+import { causeOf, logDenial, logLeaving } from '../boot/denial-log.js';
 import { FIRST_SCRIPT } from '../boot/ipxe.js';
 import { RESOURCES, type Resource } from '../boot/renderer.js';
 import type { BootRequest } from '../boot/request.js';
-import { attempt, Fault, headline, isError } from '../source/diagnostic.js';
+import { attempt, Fault } from '../source/diagnostic.js';
 import { bootRequestOf, plainAddress } from './boot-request.js';
 import { send, sendText, TEXT } from './respond.js';
 import type { Signer } from './signer.js';
@@ -38,10 +39,10 @@ const FILES: Record<Resource, { step: string; noun: string; type: string }> = {
 };
 
 /** Ignition retries a 503 and gives up on the others. The port is public, so only the log says what is in the files. */
-const DENIALS: Record<Denial['outcome'], { status: number; level: 'warn' | 'error'; text: string }> = {
-  absent: { status: 404, level: 'warn', text: "Nothing is set up for this request. The server's log says why." },
-  held: { status: 503, level: 'error', text: "A fault must be mended first. The server's log says which." },
-  refused: { status: 400, level: 'warn', text: 'Bad request:' },
+const DENIALS: Record<Denial['outcome'], { status: number; text: string }> = {
+  absent: { status: 404, text: "Nothing is set up for this request. The server's log says why." },
+  held: { status: 503, text: "A fault must be mended first. The server's log says which." },
+  refused: { status: 400, text: 'Bad request:' },
 };
 
 const PLAIN: Form = { suffix: '', wording: '', send: (response, type, body) => send(response, 200, type, body) };
@@ -73,16 +74,10 @@ export function bootEndpoints({ boot, signer, onSeen, macOf, log }: BootFilesOpt
   }
 
   function deny(response: ServerResponse, noun: string, denial: Denial, fields: object): void {
-    const { status, level, text } = DENIALS[denial.outcome];
-    const cause = denial.diagnostics.find(isError) ?? denial.diagnostics[0];
-    const why = cause && headline({ ...cause, severity: 'error' });
-    const [group, profile] = [denial.group?.id, denial.profile?.id];
-    log[level](
-      { ...fields, group, profile, status, hint: cause?.hint },
-      `no ${noun}${group ? ` for group ${group}` : ''} (${status}): ${why}`,
-    );
+    const { status, text } = DENIALS[denial.outcome];
+    logDenial(log, noun, denial, fields, status);
     if (denial.outcome === 'held') response.setHeader('Retry-After', '5');
-    sendText(response, status, denial.outcome === 'refused' ? `${text} ${cause?.message}` : text);
+    sendText(response, status, denial.outcome === 'refused' ? `${text} ${causeOf(denial)?.message}` : text);
   }
 
   function endpoint(resource: Resource, form: Form): Endpoint {
@@ -117,11 +112,7 @@ export function bootEndpoints({ boot, signer, onSeen, macOf, log }: BootFilesOpt
   const unmatched: Endpoint = (message, response, rawQuery) => {
     const request = attempt(() => bootRequestOf(message, rawQuery));
     if (request instanceof Fault || boot.decide(request).outcome !== 'absent') return sendText(response, 404, 'Wait.');
-    const { labels, address } = request;
-    log.info(
-      { step: 'leave', mac: labels.get('mac'), address },
-      'no group matches, so it goes on to its next boot device',
-    );
+    logLeaving(log, request.labels.get('mac'), request.address);
     sendText(response, 200, 'No group matches.');
   };
 

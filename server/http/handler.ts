@@ -3,6 +3,7 @@ import express from 'express';
 import type { AssetLibrary } from '../assets/library.js';
 import { serveAssets } from './assets.js';
 import { type BootFilesOptions, bootEndpoints } from './boot-files.js';
+import { serveLoaders } from './loaders.js';
 import { sendText } from './respond.js';
 
 const ASSETS = '/assets/';
@@ -11,6 +12,7 @@ const ASSETS = '/assets/';
 export function createHandler(options: BootFilesOptions & { assets: AssetLibrary }): RequestListener {
   const endpoints = bootEndpoints(options);
   const assets = serveAssets(options);
+  const loaders = serveLoaders(options);
 
   const pages = express().disable('x-powered-by');
   pages.get('/', (_, response) => sendText(response, 200, 'firesteel, serving the matchbox API'));
@@ -32,7 +34,7 @@ export function createHandler(options: BootFilesOptions & { assets: AssetLibrary
       const endpoint = endpoints.get(path);
       if (endpoint) endpoint(message, response, mark < 0 ? '' : url.slice(mark + 1));
       else if (path.startsWith(ASSETS)) assets(message, response, path.slice(ASSETS.length));
-      else pages(message, response);
+      else if (!loaders(message, response, path)) pages(message, response);
     } catch (err) {
       options.log.error({ err, path }, `a request for ${path} met a bug in firesteel: ${(err as Error).message}`);
       if (response.headersSent) response.destroy();

@@ -1,20 +1,18 @@
-import { type BootClient, CLIENT_ARCHITECTURE, IPXE_FEATURE } from '../dhcp/pxe.js';
+import { LOADERS } from '../assets/loaders.js';
+import { type BootClient, CLIENT_ARCHITECTURE, HTTP_CLASS, IPXE_FEATURE, PXE_CLASS } from '../dhcp/pxe.js';
+import type { Group } from '../model/group.js';
 import type { Architecture } from '../model/os.js';
 
 export interface Firmware {
   name: string;
+  /** Absent if there is no loader for it. */
   arch?: Architecture;
-  /** The iPXE build that this firmware starts, as named at the TFTP root. */
-  loader?: string;
-  /** The build that replaces a cut-down iPXE, if `loader` cannot. */
-  fullLoader?: string;
 }
 
-const X64_UEFI: Firmware = { name: 'x64 UEFI', arch: 'x86_64', loader: 'ipxe.efi' };
+const X64_UEFI: Firmware = { name: 'x64 UEFI', arch: 'x86_64' };
 
 const FIRMWARE = new Map<number, Firmware>([
-  // undionly.kpxe drives the NIC through the ROM, which is unreliable when the ROM is iPXE too.
-  [CLIENT_ARCHITECTURE.bios, { name: 'BIOS', arch: 'x86_64', loader: 'undionly.kpxe', fullLoader: 'ipxe.pxe' }],
+  [CLIENT_ARCHITECTURE.bios, { name: 'BIOS', arch: 'x86_64' }],
   [CLIENT_ARCHITECTURE.x64Uefi, X64_UEFI],
   [CLIENT_ARCHITECTURE.x64UefiAlternate, X64_UEFI],
   [CLIENT_ARCHITECTURE.arm64Uefi, { name: 'arm64 UEFI', arch: 'arm64' }],
@@ -39,16 +37,34 @@ function runsScript({ program, features }: BootClient): boolean {
 export interface BootFile {
   /** `replacement` is a loader for an iPXE that cannot run the script. */
   kind: 'script' | 'loader' | 'replacement';
+  /** A name at the TFTP root, or a URL. */
   name: string;
+  /** For option 60 of the reply. */
+  vendorClass: string;
+  /** The loader's name in the asset library; the script has none. */
+  loader?: string;
 }
 
-/** The next link in the chain from firmware to iPXE to the script, if there is one for this client. */
-export function bootFileFor(client: BootClient, scriptUrl: string): BootFile | undefined {
-  if (client.httpBoot) return undefined;
-  if (runsScript(client)) return { kind: 'script', name: scriptUrl };
-  const { loader, fullLoader } = firmwareOf(client);
-  if (!loader) return undefined;
-  return client.program === 'firmware'
-    ? { kind: 'loader', name: loader }
-    : { kind: 'replacement', name: fullLoader ?? loader };
+/**
+ * The next link in the chain from firmware to a kernel, if there is one for this client. `origin` is this server's URL,
+ * and `chosen` the loader of the machine's group.
+ */
+export function bootFileFor(client: BootClient, origin: string, chosen: Group['loader']): BootFile | undefined {
+  const { arch } = firmwareOf(client);
+  if (!arch) return undefined;
+  const vendorClass = client.httpBoot ? HTTP_CLASS : PXE_CLASS;
+  const offer = (kind: BootFile['kind'], loader: string): BootFile => ({
+    kind,
+    name: client.httpBoot ? `${origin}/${loader}` : loader,
+    vendorClass,
+    loader,
+  });
+  const isBios = client.architecture === CLIENT_ARCHITECTURE.bios;
+  // A BIOS has no Secure Boot, and cannot start shim.
+  if (chosen === 'grub' && !isBios) return offer('loader', LOADERS.grub[arch][0]);
+  if (runsScript(client)) return { kind: 'script', name: `${origin}/boot.ipxe`, vendorClass };
+  const kind = client.program === 'firmware' ? 'loader' : 'replacement';
+  if (!isBios) return offer(kind, LOADERS.ipxe[arch][0]);
+  // undionly.kpxe drives the NIC through the ROM, which is unreliable when the ROM is iPXE too.
+  return offer(kind, kind === 'loader' ? 'undionly.kpxe' : 'ipxe.pxe');
 }

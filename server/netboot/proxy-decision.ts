@@ -9,14 +9,8 @@ import {
   OPTION,
   type Options,
 } from '../dhcp/options.js';
-import {
-  BOOT_FILE_AT_ONCE,
-  type BootClient,
-  bootClientOf,
-  CLIENT_ARCHITECTURE,
-  PXE_CLASS,
-  PXE_OPTION,
-} from '../dhcp/pxe.js';
+import { BOOT_FILE_AT_ONCE, type BootClient, bootClientOf, CLIENT_ARCHITECTURE, PXE_OPTION } from '../dhcp/pxe.js';
+import type { Group } from '../model/group.js';
 import type { Architecture } from '../model/os.js';
 import { type BootFile, bootFileFor, firmwareOf } from './boot-file.js';
 
@@ -36,7 +30,8 @@ export interface ProxyPolicy {
   /** Our address on the clients' side. */
   address: string;
   httpPort: number;
-  couldMatch(machine: { mac: string; uuids: string[]; arch: Architecture }): boolean;
+  /** The group whose loader the machine gets, if any group could match it. */
+  couldMatch(machine: { mac: string; uuids: string[]; arch: Architecture }): Pick<Group, 'loader'> | undefined;
   /** Whether this machine keeps coming back as a cut-down iPXE, though it was given a full one. */
   isLooping(mac: string): boolean;
 }
@@ -105,13 +100,13 @@ function pxeOptions(request: Message, client: BootClient): Options {
   return options;
 }
 
-function replyOptions(request: Message, client: BootClient, type: number, address: string): Options {
+function replyOptions(request: Message, client: BootClient, file: BootFile, type: number, address: string): Options {
   const pxe = pxeOptions(request, client);
   const echo = (code: number): [number, Buffer | undefined] => [code, request.options.get(code)];
   const options: [number, Buffer | undefined][] = [
     [OPTION.messageType, Buffer.of(type)],
     [OPTION.serverId, encodeAddress(address)],
-    [OPTION.vendorClass, Buffer.from(PXE_CLASS)],
+    [OPTION.vendorClass, Buffer.from(file.vendorClass)],
     echo(OPTION.clientUuid),
     // RFC 6842.
     echo(OPTION.clientId),
@@ -123,21 +118,20 @@ function replyOptions(request: Message, client: BootClient, type: number, addres
 }
 
 /** The boot file for a client that we serve, or why we do not serve it. */
-function admit(client: BootClient, policy: ProxyPolicy): BootFile | Silence {
+export function admit(client: BootClient, policy: ProxyPolicy): BootFile | Silence {
   const { mac, uuids } = client;
   if (!mac) return { reason: 'the request holds no hardware address' };
   const { name, arch } = firmwareOf(client);
-  if (arch && !policy.couldMatch({ mac, uuids, arch })) {
+  const group = arch && policy.couldMatch({ mac, uuids, arch });
+  if (arch && !group) {
     return {
       reason: 'no group could match this machine',
       hint: `To boot it, add a group with "selector": { "mac": "${mac}" }.`,
     };
   }
-  const file = arch && bootFileFor(client, `http://${policy.address}:${policy.httpPort}/boot.ipxe`);
+  const file = group && bootFileFor(client, `http://${policy.address}:${policy.httpPort}`, group.loader);
   if (!file) {
-    return client.httpBoot
-      ? { reason: 'UEFI HTTP boot is not served', hint: "Choose PXE over IPv4 in the machine's boot order." }
-      : { reason: `there is no loader for ${name}`, hint: 'Machines are booted from BIOS or x64 UEFI.' };
+    return { reason: `there is no loader for ${name}`, hint: 'Machines are booted from BIOS, x64 UEFI or arm64 UEFI.' };
   }
   if (file.kind === 'replacement' && policy.isLooping(mac)) {
     return {
@@ -177,7 +171,7 @@ export function decide(arrival: Arrival, policy: ProxyPolicy): Answer | Silence 
     sname: policy.address,
     // Old ROMs and U-Boot read the name only here, not in option 67.
     file: file.name,
-    options: replyOptions(request, client, type, policy.address),
+    options: replyOptions(request, client, file, type, policy.address),
   };
   return { reply, to, client, file, address };
 }

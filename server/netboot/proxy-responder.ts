@@ -1,4 +1,5 @@
 import type { Logger } from 'pino';
+import type { AssetLibrary } from '../assets/library.js';
 import { decodeMessage, encodeMessage } from '../dhcp/message.js';
 import { firmwareOf } from './boot-file.js';
 import type { Datagram } from './dhcp-ports.js';
@@ -9,6 +10,7 @@ import { type Answer, decide, type ProxyPolicy, type Silence } from './proxy-dec
 export interface ProxyResponderOptions extends Omit<ProxyPolicy, 'isLooping'> {
   /** Called when a request shows the address of a machine that is served. */
   onSeen?(address: string, mac: string): void;
+  assets?: Pick<AssetLibrary, 'prefetchLoader'>;
   log: Logger;
 }
 
@@ -24,7 +26,7 @@ function describeOffer({ client, file }: Answer): string {
 }
 
 /** Answers proxyDHCP datagrams, and logs each answer and each reason for silence. */
-export function createProxyResponder({ onSeen, log, ...rest }: ProxyResponderOptions) {
+export function createProxyResponder({ onSeen, assets, log, ...rest }: ProxyResponderOptions) {
   const loops = createLoopGuard();
   const policy = { ...rest, isLooping: loops.isLooping };
   // Each kind of line has a limit of its own, so that a flood of strangers hides no offer.
@@ -62,6 +64,7 @@ export function createProxyResponder({ onSeen, log, ...rest }: ProxyResponderOpt
     }
     const { reply, to, client, file, address } = decision;
     datagram.reply(encodeMessage(reply), to);
+    if (file.loader) assets?.prefetchLoader(file.loader);
     loops.answered(client.mac, request.xid, file);
     if (mayLog.offer(`${client.mac} ${file.name}`)) {
       log.info({ step: 'offer', mac: client.mac, address, xid, file: file.name }, describeOffer(decision));

@@ -1,7 +1,12 @@
-import type { Level, Logger } from 'pino';
+import type { Level } from 'pino';
 import type { AssetLibrary } from '../assets/library.js';
+import { firstGrubConfig, grubQuestionIn, isFirstGrubConfig } from '../boot/grub-first-config.js';
+import { createGrubWatch } from '../boot/grub-watch.js';
 import { errorCode, Fault, printable } from '../source/diagnostic.js';
+import type { Source } from '../tftp/content.js';
 import { type Report, startTftpServer, type TftpServer } from '../tftp/server.js';
+import type { Asking } from '../tftp/session.js';
+import { createGrubConfigs, type GrubConfigsOptions } from './grub-configs.js';
 import { createLogLimit } from './log-limit.js';
 
 const ASSETS = 'assets/';
@@ -10,7 +15,10 @@ const OPTIONAL_FILES =
   /(^|\/)(autoexec\.ipxe|revocations\w*\.efi|shim_certificate\w*\.efi|\w+\.lst|grub\.cfg-[^/]+|pxelinux\.cfg\/[^/]+)$/i;
 const MAX_QUOTED_LENGTH = 200;
 
-export interface TftpServiceOptions {
+const LOST_GRUB =
+  "Debian 12's GRUB asks the next-server of the DHCP server that gave the address. Set that to this host, with no file name. If the console says that GRUB failed verification, shim and GRUB are from different makers.";
+
+export interface TftpServiceOptions extends Omit<GrubConfigsOptions, 'mayComplain'> {
   host: string;
   port: number;
   assets: Pick<AssetLibrary, 'open' | 'openLoader'>;
@@ -18,7 +26,8 @@ export interface TftpServiceOptions {
   portRange?: { first: number; last: number } | undefined;
   maxTransfers?: number | undefined;
   macOf?: ((address: string) => string | undefined) | undefined;
-  log: Logger;
+  /** How long GRUB may take to ask for its config. */
+  patienceMs?: number;
 }
 
 interface Line {
@@ -88,20 +97,39 @@ function describe(report: Report): Line {
   }
 }
 
-/** Serves loaders at the root and assets under `assets/`. Rejects with the system's error if it cannot listen. */
-export function startTftpService({ assets, macOf, log, ...settings }: TftpServiceOptions): Promise<TftpServer> {
+/**
+ * Serves loaders at the root, assets under `assets/`, and GRUB's configs. Rejects with the system's error if it cannot
+ * listen.
+ */
+export function startTftpService(options: TftpServiceOptions): Promise<TftpServer> {
+  const { assets, macOf, log } = options;
   const mayComplain = createLogLimit({
     quietMs: 0,
     onFlood: () => log.warn('so many TFTP requests are failing that only some are logged'),
   });
+  const answerGrub = createGrubConfigs({ ...options, mayComplain });
+  const grubWatch = createGrubWatch({ ...options, hint: LOST_GRUB });
+
+  async function open(path: string, asking: Asking): Promise<Source | undefined> {
+    if (path.startsWith(ASSETS)) return assets.open(path.slice(ASSETS.length));
+    const question = grubQuestionIn(asking.name);
+    if (question) return answerGrub(question, asking);
+    if (!isFirstGrubConfig(path)) return assets.openLoader(path);
+    grubWatch.heardFrom(asking.address);
+    return (await assets.openLoader(path)) ?? Buffer.from(firstGrubConfig(asking.local));
+  }
+
   return startTftpServer({
-    ...settings,
-    open: (path) => (path.startsWith(ASSETS) ? assets.open(path.slice(ASSETS.length)) : assets.openLoader(path)),
+    ...options,
+    open,
     onReport(report) {
       const { address, path, bytes, milliseconds } = report;
+      // The answer to GRUB's question has a line of its own.
+      if (grubQuestionIn(path) && (report.outcome === 'sent' || report.outcome === 'not-found')) return;
+      if (report.outcome === 'sent') grubWatch.sent(address, path);
       const { level, message, ...details } = describe(report);
       if ((level === 'warn' || level === 'error') && !mayComplain(address)) return;
-      const step = path.startsWith(ASSETS) ? 'asset' : 'loader';
+      const step = path.startsWith(ASSETS) ? 'asset' : isFirstGrubConfig(path) ? 'first-script' : 'loader';
       log[level]({ step, mac: macOf?.(address), address, file: quote(path), bytes, milliseconds, ...details }, message);
     },
     onError: (err) => log.error({ err }, 'TFTP met an unexpected error, and carries on'),

@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import type { BigIntStats } from 'node:fs';
 import type { FileHandle } from 'node:fs/promises';
 import { fault } from '../source/diagnostic.js';
@@ -7,6 +8,9 @@ export interface OpenFile {
   /** The same for all who open these bytes, and for nobody else. */
   identity: string;
 }
+
+/** A file, or bytes that were made for one request. */
+export type Source = OpenFile | Buffer;
 
 /** Bytes that never change: a read fails rather than return others. */
 export interface Content {
@@ -23,7 +27,12 @@ function rewritten(before: BigIntStats, now: BigIntStats): boolean {
   return now.ctimeNs !== before.ctimeNs && now.nlink === before.nlink;
 }
 
-export async function contentOf({ handle, identity }: OpenFile): Promise<Content> {
+export async function contentOf(source: Source): Promise<Content> {
+  if (Buffer.isBuffer(source)) {
+    const key = createHash('sha256').update(source).digest('base64');
+    return { key, size: source.length, read: async (position, length) => source.subarray(position, position + length) };
+  }
+  const { handle, identity } = source;
   const opened = await handle.stat({ bigint: true });
   const size = Number(opened.size);
   return {

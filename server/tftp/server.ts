@@ -1,7 +1,6 @@
 import { performance } from 'node:perf_hooks';
 import { setTimeout as delay, setImmediate as nextTurn } from 'node:timers/promises';
 import { decode, ERROR_CODE, encodeError, type Request } from './codec.js';
-import type { OpenFile } from './content.js';
 import { createBlockSizeLimit } from './interfaces.js';
 import { type Arrival, listen } from './listeners.js';
 import { createPacketCache } from './packet-cache.js';
@@ -23,7 +22,7 @@ export interface TftpServerOptions {
   host: string;
   port: number;
   /** Undefined is not found. `path` is normalised but may still hold `..`. The server closes the handle. */
-  open(path: string): Promise<OpenFile | undefined>;
+  open: SessionContext['open'];
   onReport(report: Report): void;
   /** Trouble that belongs to no request. The server carries on. */
   onError(error: unknown): void;

@@ -1,6 +1,6 @@
 import type { Socket } from 'node:dgram';
 import { ERROR_CODE, encodeError, type Request } from './codec.js';
-import type { OpenFile } from './content.js';
+import type { Source } from './content.js';
 import type { Arrival } from './listeners.js';
 import type { PacketCache, PacketReader } from './packet-cache.js';
 import { negotiate, pathOf } from './request.js';
@@ -12,9 +12,18 @@ const NOT_FOUND = encodeError(ERROR_CODE.notFound, 'no such file');
 const FAILED = encodeError(ERROR_CODE.other, "the file cannot be sent: see the server's log");
 const STOPPING = encodeError(ERROR_CODE.other, 'the server is stopping');
 
+/** Who asks whom, and in which words. */
+export interface Asking {
+  /** The file's name before it was made a path. */
+  name: string;
+  address: string;
+  /** The address that was asked, or a wildcard if that is not known. */
+  local: string;
+}
+
 /** What all of a server's sessions share. */
 export interface SessionContext {
-  open(path: string): Promise<OpenFile | undefined>;
+  open(path: string, asking: Asking): Promise<Source | undefined>;
   connect(local: string, client: Endpoint): Promise<Socket>;
   maxBlockSize(local: string, client: string): Promise<number>;
   cache: PacketCache;
@@ -29,7 +38,7 @@ export class Session {
   /** Never rejects. The session then holds nothing open. */
   readonly ended: Promise<SessionEnding>;
   readonly #arrival: Arrival;
-  #file: OpenFile | undefined;
+  #file: Source | undefined;
   #socket: Socket | undefined;
   #packets: PacketReader | undefined;
   #transfer: Transfer | undefined;
@@ -74,7 +83,7 @@ export class Session {
 
   async #serve(request: Request, context: SessionContext): Promise<SessionEnding> {
     const { local, client } = this.#arrival;
-    this.#file = await context.open(pathOf(request));
+    this.#file = await context.open(pathOf(request), { name: request.name.toString(), address: client.address, local });
     if (this.#interruption) return this.#interruption;
     if (!this.#file) return { outcome: 'not-found' };
     const content = await context.cache.contentIn(request.mode, this.#file);
@@ -105,7 +114,7 @@ export class Session {
     this.#socket?.close();
     await this.#packets?.idle();
     // Nothing was written, so a failure to close loses nothing.
-    await this.#file?.handle.close().catch(() => {});
+    if (!Buffer.isBuffer(this.#file)) await this.#file?.handle.close().catch(() => {});
     return ending;
   }
 }

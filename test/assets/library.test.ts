@@ -35,8 +35,8 @@ t.test('what no profile needs is never downloaded', async (t) => {
 });
 
 t.test('offline contacts nobody, and serves what is there', async (t) => {
-  const { mirror, library, assetsPath } = await setUp(t, [FLATCAR, CURRENT]);
-  const assets = library({ offline: true, systemLoaderFolders: [] });
+  const { mirror, library, assetsPath, data } = await setUp(t, [FLATCAR, CURRENT]);
+  const assets = library({ offline: true, systemRoot: data });
   assets.prefetch(CURRENT, 'x86_64');
   for (const path of [KERNEL, CURRENT_KERNEL]) {
     t.equal(assets.presence(path), 'missing');
@@ -129,13 +129,13 @@ t.test('an assets folder that cannot be written is a Fault', async (t) => {
 t.test('a loader comes from assets, else the system, else the release', async (t) => {
   const { mirror, library, assetsPath, data } = await setUp(t);
   const ipxeSha256 = await mirror.publishIpxe();
-  const systemLoaderFolders = [join(data, 'system')];
-  const assets = library({ systemLoaderFolders, anchors: { ipxeSha256 } });
+  const systemRoot = join(data, 'system');
+  const assets = library({ systemRoot, anchors: { ipxeSha256 } });
   const loader = async (name) => (await contents(assets.openLoader(name)))?.toString();
   put(join(assetsPath, 'ipxe.efi'), 'own');
   put(join(assetsPath, 'pxelinux.0'), 'another');
-  put(join(data, 'system/ipxe-x86_64.efi'), 'packaged');
-  put(join(data, 'system/other.efi'), 'no loader of ours');
+  put(join(data, 'system/usr/share/ipxe/ipxe-x86_64.efi'), 'packaged');
+  put(join(data, 'system/usr/share/ipxe/other.efi'), 'no loader of ours');
   t.equal(await loader('ipxe.efi'), 'own');
   t.equal(await loader('pxelinux.0'), 'another');
   rmSync(join(assetsPath, 'ipxe.efi'));
@@ -143,13 +143,42 @@ t.test('a loader comes from assets, else the system, else the release', async (t
   for (const name of ['other.efi', 'autoexec.ipxe', '../system/other.efi', '']) t.equal(await loader(name), undefined);
   t.strictSame(mirror.requests, []);
 
-  await t.rejects(library({ systemLoaderFolders }).openLoader('ipxe.pxe'), /failed verification.*01a526d4/);
+  await t.rejects(library({ systemRoot }).openLoader('ipxe.pxe'), /failed verification.*01a526d4/);
   const names = ['undionly.kpxe', 'ipxe.pxe', 'snponly.efi'];
   t.strictSame(
     await Promise.all(names.map(loader)),
     names.map((name) => `x86_64/${name}`),
   );
+  t.equal(await loader('ipxe-arm64.efi'), 'arm64/ipxe.efi');
   t.equal(mirror.count(IPXE_PATH), 2);
+});
+
+t.test('shim and GRUB come from assets, else the system, and are never downloaded', async (t) => {
+  const { mirror, library, assetsPath, data } = await setUp(t);
+  const assets = library({ systemRoot: data });
+  const loader = async (name) => String(await contents(assets.openLoader(name)));
+  put(join(data, 'usr/lib/shim/shimx64.efi'), 'unsigned');
+  assets.prefetchLoader('shimx64.efi');
+  await t.rejects(loader('shimx64.efi'), { name: 'Fault', diagnostics: [{ hint: /Install shim-signed/ }] });
+  await t.rejects(loader('grubaa64.efi'), { diagnostics: [{ hint: /netboot-arm64/ }] });
+  put(join(data, 'boot/efi/EFI/fedora/shimx64.efi'), 'Fedora');
+  t.equal(await loader('shimx64.efi'), 'Fedora');
+  put(join(assetsPath, 'shimx64.efi'), 'own');
+  t.equal(await loader('shimx64.efi'), 'own');
+  t.strictSame(mirror.requests, []);
+});
+
+t.test('a loader that is offered is downloaded ahead, once, unless that is forbidden', async (t) => {
+  const { mirror, library, data } = await setUp(t);
+  const options = { systemRoot: data, anchors: { ipxeSha256: await mirror.publishIpxe() } };
+  const offline = library({ ...options, offline: true });
+  offline.prefetchLoader('ipxe-arm64.efi');
+  await offline.close();
+  t.strictSame(mirror.requests, []);
+  const assets = library(options);
+  for (let offer = 0; offer < 50; offer++) assets.prefetchLoader('ipxe-arm64.efi');
+  await until(() => assets.locateLoader('ipxe-arm64.efi').presence === 'present');
+  t.equal(mirror.count(IPXE_PATH), 1);
 });
 
 t.test("Debian's package has every loader", needs({ '/usr/lib/ipxe/ipxe.efi': 'apt-get install ipxe' }), async (t) => {

@@ -140,3 +140,15 @@ holds(
     },
   ),
 );
+
+t.test('whose loader DHCP offers', async (t) => {
+  const chosen = (selectors, uuids = []) =>
+    indexed(selectors).groups.couldMatch({ mac: MAC, uuids, arch: 'x86_64' })?.id;
+  t.equal(chosen({ all: {}, own: { mac: MAC } }), 'own');
+  t.equal(chosen({ all: {}, own: { mac: MAC, serial: 'S' } }), 'own');
+  t.equal(chosen({ all: {}, own: { uuid: 'v' } }, ['u', 'v']), 'own');
+  t.equal(chosen({ all: {}, other: { uuid: 'v' } }), 'all');
+  t.equal(chosen({ all: {}, other: { serial: 'S', arch: 'x86_64' } }), 'all');
+  t.equal(chosen({ all: {}, old: { arch: 'i386' } }), 'all');
+  t.equal(chosen({ only: { serial: 'S' } }), 'only');
+});

@@ -15,7 +15,8 @@ async function dataDirectory(t, systems) {
   const { data, assetsPath, mirror } = world;
   for (const [index, os] of systems.entries()) put(join(data, `profiles/p${index}.json`), JSON.stringify({ os }));
   put(join(data, 'groups/g.json'), JSON.stringify({ profile: 'p0', selector: { mac: '52:54:00:a1:9c:ae' } }));
-  for (const name of ['undionly.kpxe', 'ipxe.pxe', 'ipxe.efi', 'snponly.efi']) put(join(assetsPath, name), name);
+  for (const name of ['undionly.kpxe', 'ipxe.pxe', 'ipxe.efi', 'snponly.efi', 'ipxe-arm64.efi'])
+    put(join(assetsPath, name), name);
   const flags = ['--data-path', data, '--mirror', mirror.url, '--flatcar-key', mirror.keyFile];
   const start = (words, done) => execFile(process.execPath, [CLI, 'assets', ...words, ...flags], done);
   const run = (...words) =>
@@ -85,6 +86,16 @@ t.test('an architecture that was fetched once is covered from then on', async (t
   await mirror.publishFlatcar({ board: 'arm64-usr' });
   t.match(await run('fetch', '--arch', 'arm64'), { status: 0 });
   t.match((await run('list')).stdout, /\(x86_64\)\n.*\(arm64\), pinned to 4230\.2\.1/s);
+});
+
+t.test('the groups tell which architectures and loaders are wanted', async (t) => {
+  const { mirror, data, assetsPath, run, json } = await dataDirectory(t, [FLATCAR]);
+  await mirror.publishFlatcar({ board: 'arm64-usr' });
+  put(join(data, 'groups/g.json'), JSON.stringify({ profile: 'p0', selector: { arch: 'arm64' }, loader: 'grub' }));
+  for (const name of ['shimaa64.efi', 'grubaa64.efi']) put(join(assetsPath, name), name);
+  t.match(await run('fetch'), { status: 0 });
+  const needs = new Set((await json('list')).map(({ neededBy, presence }) => `${neededBy}: ${presence}`));
+  t.strictSame([...needs], ['flatcar stable 4230.2.1 (arm64): present', 'iPXE: present', 'shim and GRUB: present']);
 });
 
 t.test('a server waits for the download of another process', async (t) => {

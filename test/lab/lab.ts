@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { writeFiles } from '../support/data.js';
 import { needsDebian } from '../support/debian.js';
 import { buildGuest, GUEST_PROGRAMS } from './guest.js';
 import { createLan, LAN_PROGRAMS } from './lan.js';
@@ -25,21 +26,16 @@ export const GUEST_FILES = {
 export const GUEST_ARGS = ['console=ttyS0', 'quiet', 'panic=-1', 'no_timer_check'];
 
 /** A LAN and a data directory that holds the guest, for as long as the test `t` runs. */
-export async function createLab(t) {
-  const lan = await createLan(t);
+export async function createLab(t, lanOptions = {}) {
+  const lan = await createLan(t, lanOptions);
   const folder = t.testdir();
   const dataPath = join(folder, 'data');
   buildGuest({ kernel: join(dataPath, GUEST_FILES.kernel), initrd: join(dataPath, GUEST_FILES.initrd) });
   return {
     lan,
     serve: () => lan.serve(dataPath),
-    /** Saves files in the data directory, by path. What is not text is saved as JSON. */
-    save(files) {
-      for (const [path, content] of Object.entries(files)) {
-        mkdirSync(dirname(join(dataPath, path)), { recursive: true });
-        writeFileSync(join(dataPath, path), typeof content === 'string' ? content : JSON.stringify(content));
-      }
-    },
+    /** Saves files in the data directory, by path. What is not text or bytes is saved as JSON. */
+    save: (files) => writeFiles(dataPath, files),
     makeKey(name) {
       const file = join(folder, name);
       execFileSync('ssh-keygen', ['-q', '-t', 'ed25519', '-N', '', '-C', name, '-f', file]);

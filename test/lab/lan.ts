@@ -11,9 +11,10 @@ const CLI = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 
 /**
  * A LAN with no route out, which lasts as long as the test `t`. `host` has the bridge, which machines plug into;
- * `router` is another box on it, whose dnsmasq hands out addresses and says nothing of booting.
+ * `router` is another box on it, whose dnsmasq hands out addresses and says nothing of booting, but for
+ * a `nextServer` if one is given.
  */
-export async function createLan(t) {
+export async function createLan(t, { nextServer } = {}) {
   const [host, router] = await Promise.all([createNamespace(t), createNamespace(t)]);
   host.ip(
     `link add ${BRIDGE} type bridge`,
@@ -27,6 +28,7 @@ export async function createLan(t) {
   const dnsmasq = router.start('dnsmasq', [
     ...['--no-daemon', '--conf-file=/dev/null', '--port=0', '--leasefile-ro', '--no-ping', '--interface=eth0'],
     '--dhcp-range=192.0.2.100,192.0.2.199',
+    ...(nextServer ? [`--dhcp-boot=,,${nextServer}`] : []),
     // iPXE waits 13 seconds more on a LAN with no router advertisements.
     ...['--enable-ra', '--dhcp-range=fd77::,ra-only'],
   ]);

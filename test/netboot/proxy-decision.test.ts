@@ -13,16 +13,47 @@ const RELAYED = { port: 67, from: { address: '203.0.113.9', port: 67 } };
 const toPxePort = (port) => ({ port: 4011, from: { address: '192.0.2.50', port } });
 
 function ask(request, arrival = BROADCAST, policy = {}) {
-  const defaults = { address: '192.0.2.1', httpPort: 8080, couldMatch: () => true, isLooping: () => false };
+  const defaults = {
+    address: '192.0.2.1',
+    httpPort: 8080,
+    couldMatch: () => ({ loader: 'ipxe' }),
+    isLooping: () => false,
+  };
   return decide({ request: decodeMessage(rawRequest(request)), ...arrival }, { ...defaults, ...policy });
 }
+const httpBoot = (architecture) => ({ 60: `HTTPClient:Arch:000${architecture}`, 93: [0, architecture] });
 const fileFor = (options) => ask({ options }).reply?.file;
 
 t.test('each firmware gets its loader, and a full iPXE the script', async (t) => {
-  t.strictSame([0, 7, 9].map(firmware).map(fileFor), ['undionly.kpxe', 'ipxe.efi', 'ipxe.efi']);
+  t.strictSame([0, 7, 9, 11].map(firmware).map(fileFor), ['undionly.kpxe', 'ipxe.efi', 'ipxe.efi', 'ipxe-arm64.efi']);
   for (const architecture of [0, 7, 9, 11]) t.equal(fileFor(ipxe(architecture)), SCRIPT);
   t.equal(fileFor({ ...firmware(0), 77: 'iPXE' }), SCRIPT, 'also when it lists no features');
   t.equal(fileFor(ipxe(0, ['http'])), SCRIPT, 'or no image formats');
+});
+
+t.test('HTTP boot gets a URL, and its own vendor class back', async (t) => {
+  for (const [architecture, loader] of [
+    [16, 'ipxe.efi'],
+    [19, 'ipxe-arm64.efi'],
+  ]) {
+    const { reply } = ask({ options: httpBoot(architecture) });
+    t.strictSame([reply.file, String(reply.options.get(60))], [`http://192.0.2.1:8080/${loader}`, 'HTTPClient']);
+  }
+});
+
+t.test('a group that chooses GRUB gets shim, but for a BIOS', async (t) => {
+  const couldMatch = () => ({ loader: 'grub' });
+  for (const [options, file] of [
+    [firmware(7), 'shimx64.efi'],
+    [ipxe(7), 'shimx64.efi'],
+    [firmware(11), 'shimaa64.efi'],
+    [httpBoot(16), 'http://192.0.2.1:8080/shimx64.efi'],
+    [httpBoot(19), 'http://192.0.2.1:8080/shimaa64.efi'],
+    [firmware(0), 'undionly.kpxe'],
+    [ipxe(0), SCRIPT],
+  ]) {
+    t.equal(ask({ options }, BROADCAST, { couldMatch }).reply.file, file);
+  }
 });
 
 t.test('a cut-down iPXE gets a full build', async (t) => {
@@ -34,12 +65,10 @@ t.test('a cut-down iPXE gets a full build', async (t) => {
 
 t.test('firmware that has no loader gets silence, with a reason and a hint', async (t) => {
   for (const [options, reason] of [
-    [firmware(11), /no loader for arm64 UEFI/],
     [firmware(6), /no loader for 32-bit x86 UEFI/],
     [ipxe(6), /no loader for 32-bit x86 UEFI/],
     [firmware(27), /no loader for DHCP architecture 27/],
-    [{ 60: 'HTTPClient:Arch:00016', 93: [0, 16] }, /HTTP boot is not served/],
-    [{ 60: 'HTTPClient:Arch:00019', 93: [0, 19] }, /HTTP boot is not served/],
+    [httpBoot(15), /no loader for DHCP architecture 15/],
   ]) {
     t.match(ask({ options }), { reason, hint: String });
   }

@@ -40,6 +40,16 @@ t.test('a boot is told in a line a step, whatever the retries', async (t) => {
   t.strictSame(seen, [['192.0.2.50', MAC]]);
 });
 
+t.test('a loader is fetched as soon as it is offered, and never for a stranger', async (t) => {
+  const fetched = [];
+  const { send } = start({ assets: { prefetchLoader: (name) => fetched.push(name) } });
+  send(rawRequest({ mac: '52:54:00:00:00:99', options: firmware(7) }));
+  send(rawRequest({ options: firmware(11) }));
+  send(rawRequest({ options: ipxe(11) }));
+  send(rawRequest({ options: { 60: 'HTTPClient:Arch:00016' } }));
+  t.strictSame(fetched, ['ipxe-arm64.efi', 'ipxe.efi']);
+});
+
 t.test('an unknown machine is logged once, with its MAC and a hint', async (t) => {
   const { send, lines } = start();
   const mac = '52:54:00:00:00:99';

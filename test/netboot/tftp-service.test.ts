@@ -11,7 +11,7 @@ import { openIn } from '../tftp/fixture.js';
 const MAC = '52:54:00:a1:9c:ae';
 const { debug, info, warn, error } = pino.levels.values;
 
-async function start(t, { assets, port = 0 } = {}) {
+async function start(t, { assets, port = 0, ...options } = {}) {
   const folder = t.testdir({ loaders: { 'ipxe.efi': 'a loader' }, assets: { os: { kernel: 'a kernel' } } });
   const events = new EventEmitter();
   const lines = on(events, 'line');
@@ -23,6 +23,7 @@ async function start(t, { assets, port = 0 } = {}) {
       openLoader: (name) => openIn(join(folder, 'loaders'), name),
       ...assets,
     },
+    ...options,
     macOf: (address) => (address === '127.0.0.1' ? MAC : undefined),
     log: pino({ level: 'debug' }, { write: (line) => events.emit('line', JSON.parse(line)) }),
   });
@@ -56,6 +57,13 @@ t.test("firmware's routine questions are only debug lines", async (t) => {
   await client.send(request('ipxe.efi', { tsize: 0 }));
   await client.send(errorPacket(8, 'aborted'), (await client.next()).from);
   t.match(await service.nextLine(), { level: debug, msg: /size of ipxe.efi/ });
+});
+
+t.test('a GRUB that never asks for its config is logged, with the remedy', async (t) => {
+  const service = await start(t, { assets: { openLoader: async () => Buffer.from('a loader') }, patienceMs: 1 });
+  await fetchFile(service, 'grubx64.efi');
+  await service.nextLine();
+  t.match(await service.nextLine(), { level: warn, mac: MAC, msg: /not asked for its config/, hint: /next-server/ });
 });
 
 t.test('a failed download is logged with its remedy, and the client learns no path', async (t) => {
@@ -98,7 +106,7 @@ t.test('no spelling of a name leaves the assets folder', async (t) => {
     assetsPath: join(folder, 'assets'),
     wanted: () => [],
     offline: true,
-    systemLoaderFolders: [],
+    systemRoot: folder,
     log,
   });
   const { port, close } = await startTftpService({ host: '127.0.0.1', port: 0, assets, log });

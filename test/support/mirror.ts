@@ -115,7 +115,7 @@ export async function startMirror({ host = '127.0.0.1', port = 0 } = {}) {
     async publishIpxe() {
       const top = join(mkdtempSync(join(scratch, 'ipxe-')), 'ipxeboot');
       for (const name of ['undionly.kpxe', 'ipxe.pxe', 'ipxe.efi', 'snponly.efi']) {
-        for (const arch of ['i386', 'x86_64', 'x86_64-sb']) {
+        for (const arch of ['i386', 'x86_64', 'x86_64-sb', 'arm64']) {
           mkdirSync(join(top, arch), { recursive: true });
           writeFileSync(join(top, arch, name), `${arch}/${name}`);
         }
