@@ -17,12 +17,14 @@ export interface DataFlags {
   flatcarKey?: string | undefined;
 }
 
+export const statePathOf = ({ statePath, dataPath }: DataFlags) => resolve(statePath || join(dataPath, 'state'));
+
 export function assetSettings(flags: DataFlags) {
   // As in matchbox, an empty path turns assets off. No file can lie under the null device.
   const off = flags.assetsPath === '';
   return {
     assetsPath: off ? devNull : resolve(flags.assetsPath ?? join(flags.dataPath, 'assets')),
-    privatePaths: [resolve(flags.statePath ?? join(flags.dataPath, 'state'))],
+    privatePaths: [statePathOf(flags)],
     offline: off || flags.offline === true,
     mirror: flags.mirror,
     flatcarKey: flags.flatcarKey,

@@ -4,8 +4,10 @@ import { readKeyPair, toPem } from '../pki/pem-files.js';
 import { fault } from '../source/diagnostic.js';
 import { type Address, isWildcard } from './address.js';
 import type { DataFlags } from './data-directory.js';
+import type { DhcpFlags } from './dhcp-flags.js';
+import { dhcpSettings } from './dhcp-settings.js';
 
-export interface ServeFlags extends DataFlags {
+export interface ServeFlags extends DataFlags, DhcpFlags {
   /** Started in matchbox's place, with its flags and no command. */
   asMatchbox?: boolean | undefined;
   address?: Address | undefined;
@@ -72,6 +74,7 @@ export function listenersFor(flags: ServeFlags) {
   const { caFile, certFile, keyFile } = flags;
   return {
     nic,
+    dhcp: dhcpSettings(flags, nic),
     http: { ...http, tls: flags.webSsl ? webTls(flags, nic) : undefined },
     // Beside matchbox runs a TFTP server of its own, which would find its port taken after a reboot.
     tftp: flags.asMatchbox && !tftpAskedFor ? undefined : tftp,

@@ -4,15 +4,18 @@ import { createAssetLibrary } from '../assets/library.js';
 import { createBootService } from '../boot/boot-service.js';
 import type { Catalog } from '../catalog/catalog.js';
 import { watchCatalog } from '../catalog/watch.js';
+import type { DhcpSettings } from '../dhcp/subnet.js';
 import { createHandler } from '../http/handler.js';
 import { startHttp } from '../http/server.js';
 import type { Nic } from '../netboot/nic.js';
 import { startProxyDhcp } from '../netboot/proxy-dhcp.js';
 import { startTftpService } from '../netboot/tftp-service.js';
 import { Fault } from '../source/diagnostic.js';
+import type { Store } from '../store/store.js';
 import { type Address, bound } from './address.js';
 import { logCatalog } from './catalog-log.js';
-import { assetSettings, loadCatalog, sharedSshKeys } from './data-directory.js';
+import { assetSettings, loadCatalog, sharedSshKeys, statePathOf } from './data-directory.js';
+import { unusableAddresses } from './dhcp-settings.js';
 import { logDiagnostic } from './log.js';
 import { DHCP_PORT, listenersFor, type ServeFlags } from './serve-settings.js';
 
@@ -22,6 +25,8 @@ export interface RunningServer {
   tftp: Address | undefined;
   grpc: Address | undefined;
   nic: Nic | undefined;
+  /** Undefined unless it hands out addresses. */
+  dhcp: DhcpSettings | undefined;
   close(): Promise<void>;
 }
 
@@ -56,9 +61,17 @@ export async function startServer(flags: ServeFlags, log: Logger): Promise<Runni
   };
 
   const services: Service[] = [];
+  let opened: Store | undefined;
+  /** Opened only for a service that keeps state, so that the others can share a folder that is read-only. */
+  async function openStore(): Promise<Store> {
+    opened ??= await (await import('../store/file-store.js')).openFileStore(statePathOf(flags));
+    return opened;
+  }
+
   async function close(): Promise<void> {
     await Promise.all(services.map((service) => service.close()));
     await assets.close();
+    await opened?.close();
   }
 
   async function start(
@@ -80,7 +93,9 @@ export async function startServer(flags: ServeFlags, log: Logger): Promise<Runni
   try {
     logCatalog(catalog, assets, log);
     services.push(watchCatalog(catalog));
-    const { nic, tftp: tftpOptions, grpc: grpcOptions } = listeners;
+    const { nic, dhcp, tftp: tftpOptions, grpc: grpcOptions } = listeners;
+    const leasing = dhcp && { settings: dhcp, store: await openStore(), force: flags.dhcpForce === true };
+    for (const diagnostic of dhcp ? unusableAddresses(catalog, dhcp) : []) logDiagnostic(log, diagnostic);
 
     const http = await start('HTTP', '--address', listeners.http, () =>
       startHttp(createHandler({ ...shared, signer }), listeners.http),
@@ -97,11 +112,14 @@ export async function startServer(flags: ServeFlags, log: Logger): Promise<Runni
       ));
     if (nic) {
       const couldMatch = catalog.groups.couldMatch.bind(catalog.groups);
-      await start('proxyDHCP', undefined, { host: nic.address, port: DHCP_PORT }, () =>
-        startProxyDhcp({ ...shared, nic, httpPort: http.port, couldMatch }),
-      );
+      const options = { ...shared, nic, httpPort: http.port, couldMatch };
+      await start(leasing ? 'DHCP' : 'proxyDHCP', undefined, { host: nic.address, port: DHCP_PORT }, async () => {
+        if (!leasing) return startProxyDhcp(options);
+        const { startDhcpServer } = await import('../netboot/dhcp-server.js');
+        return startDhcpServer({ ...options, ...leasing, assignments: catalog.reservations });
+      });
     }
-    return { catalog, http, tftp, grpc, nic, close };
+    return { catalog, http, tftp, grpc, nic, dhcp, close };
   } catch (thrown) {
     await close();
     throw thrown;

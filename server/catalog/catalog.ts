@@ -11,6 +11,7 @@ import { type ConfigTemplate, parseConfigTemplate } from './config-template.js';
 import { Folder, type FolderOptions, type Loaded } from './folder.js';
 import { Groups } from './groups.js';
 import { Profiles } from './profiles.js';
+import { Reservations } from './reservations.js';
 
 /** A file that was read again. */
 export interface Change {
@@ -23,10 +24,17 @@ export interface Change {
 const isJsonFile = (name: string) => /^[^.].*\.json$/i.test(name);
 const isOwnFile = (name: string) => !/~$|\.sw[a-px]$|(?:^|\/)(?:\.#|#.*#$|4913$)/.test(name);
 
-function diagnosticsOf({ value, fault }: Loaded<unknown>): readonly Diagnostic[] {
+function diagnosticsOf({ value, fault }: Loaded<unknown>, reservations: Reservations): readonly Diagnostic[] {
   if (fault) return fault.diagnostics;
-  const { warnings = [], scriptErrors = [], ignitionErrors = [], fault: partial } = value as Partial<Group>;
-  return [...(partial?.diagnostics ?? []), ...scriptErrors, ...ignitionErrors, ...warnings];
+  const {
+    warnings = [],
+    scriptErrors = [],
+    ignitionErrors = [],
+    fault: partial,
+    reservation,
+  } = value as Partial<Group>;
+  const dhcpErrors = reservation ? reservations.errorsOf(value as Group) : [];
+  return [...(partial?.diagnostics ?? []), ...scriptErrors, ...ignitionErrors, ...dhcpErrors, ...warnings];
 }
 
 /**
@@ -39,6 +47,7 @@ export class Catalog {
   onChange: ((change: Change) => void) | undefined;
   readonly groups = new Groups();
   readonly profiles = new Profiles();
+  readonly reservations = new Reservations();
   readonly groupFiles: Folder<Group>;
   readonly profileFiles: Folder<Profile>;
   readonly configFiles: Record<ConfigFolder, Folder<ConfigTemplate>>;
@@ -70,7 +79,12 @@ export class Catalog {
       });
     this.configFiles = { ignition: configs('ignition'), generic: configs('generic'), cloud: configs('cloud') };
     this.profileFiles = this.#entries('profiles', parseProfile, this.profiles);
-    this.groupFiles = this.#entries('groups', parseGroup, this.groups);
+    this.groupFiles = this.#entries('groups', parseGroup, {
+      update: (name, now, before) => {
+        this.groups.update(name, now, before);
+        this.reservations.update(now, before);
+      },
+    });
     this.folders = [partials, ...Object.values(this.configFiles), this.profileFiles, this.groupFiles];
     for (const folder of this.folders) folder.scan();
   }
@@ -113,7 +127,7 @@ export class Catalog {
   diagnostics(): Diagnostic[] {
     return this.folders.flatMap(({ fault, loaded }) => [
       ...(fault?.diagnostics ?? []),
-      ...Array.from(loaded.values()).flatMap(diagnosticsOf),
+      ...Array.from(loaded.values()).flatMap((file) => diagnosticsOf(file, this.reservations)),
     ]);
   }
 
@@ -143,7 +157,11 @@ export class Catalog {
       if (name === 'ignition') this.#localFiles = undefined;
       if (!this.onChange || !(now ?? before)) return;
       const outcome = !now ? 'removed' : !now.fault ? 'loaded' : now.value ? 'kept' : 'broken';
-      this.onChange({ file: `${name}/${file}`, outcome, diagnostics: now ? diagnosticsOf(now) : [] });
+      this.onChange({
+        file: `${name}/${file}`,
+        outcome,
+        diagnostics: now ? diagnosticsOf(now, this.reservations) : [],
+      });
     };
     return new Folder({ root: this.#root, name, ...options, changed });
   }

@@ -1,6 +1,8 @@
 import { delimiter } from 'node:path';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { parseAddress } from '../app/address.js';
+import { isHost, parseLeaseTime, parseRange, type RangeFlag } from '../app/dhcp-flags.js';
+import { isDomainName } from '../dhcp/addresses.js';
 
 const variableOf = (option: Option) => `FIRESTEEL_${option.name().toUpperCase().replaceAll('-', '_')}`;
 
@@ -49,6 +51,26 @@ function portRange(text: string): { first: number; last: number } {
   return first && last && first <= last && !more ? { first, last } : invalid('FIRST-LAST, such as 50000-52000');
 }
 
+/** A variable cannot be repeated, so it holds several ranges with spaces or semicolons between them. */
+function dhcpRanges(text: string, previous: RangeFlag[] = []): RangeFlag[] {
+  const expected =
+    'FIRST-LAST, such as 192.0.2.100-192.0.2.199, or for a subnet behind a relay FIRST-LAST/PREFIX,ROUTER';
+  const words = text.replace(/\s*([-,])\s*/g, '$1').match(/[^\s;]+/g) ?? [];
+  return [...previous, ...words.map((word) => parseRange(word) ?? invalid(expected))];
+}
+
+function hosts(text: string, previous: string[] = []): string[] {
+  const words = text.match(/[^\s,]+/g) ?? [];
+  return words.every(isHost) ? [...previous, ...words] : invalid('an IPv4 address that other machines can reach');
+}
+
+function domain(text: string): string {
+  const name = text.replace(/\.$/, '');
+  return name === '' || isDomainName(name) ? name : invalid('a domain name, such as lab.example.com');
+}
+
+const leaseTime = (text: string) => parseLeaseTime(text) ?? invalid('4 or more seconds, 45m, 12h, 7d or infinite');
+
 export const json = () => toggle('--json', 'print JSON');
 
 export function withOptions(command: Command, ...options: Option[]): Command {
@@ -59,7 +81,10 @@ export function withOptions(command: Command, ...options: Option[]): Command {
 export const dataFlags = () => [
   flag('--data-path <dir>', 'the folder that holds groups/, profiles/ and ignition/').default('.'),
   flag('--assets-path <dir>', 'the folder of kernels, initrds and loaders (default: assets/ in the data path)'),
-  flag('--state-path <dir>', 'a folder that is never served (default: state/ in the data path)'),
+  flag(
+    '--state-path <dir>',
+    'the folder of leases and other state, which is never served (default: state/ in the data path)',
+  ),
   flag('--ssh-key <file>', "public keys for every machine's user core; may be repeated", paths),
   toggle('--offline', 'never download anything'),
   flag('--mirror <url>', 'download OS images and loaders from here', url),
@@ -68,6 +93,16 @@ export const dataFlags = () => [
 
 export const serveFlags = () => [
   flag('--interface <name>', 'serve HTTP, TFTP and proxyDHCP on this network interface'),
+  flag(
+    '--dhcp-range <first-last>',
+    'hand out these addresses, on a LAN with no DHCP server; may be repeated',
+    dhcpRanges,
+  ),
+  flag('--dhcp-router <address>', 'the default gateway that leases name (default: none)', hosts),
+  flag('--dhcp-dns <addresses>', 'the DNS servers that leases name (default: none)', hosts),
+  flag('--dhcp-domain <name>', 'the domain that leases name (default: none)', domain),
+  flag('--dhcp-lease-time <time>', 'how long a lease lasts, such as 600, 45m or 12h (default: 1h)', leaseTime),
+  toggle('--dhcp-force', 'hand out addresses although another DHCP server answers on the LAN'),
   flag('--address <host:port>', 'where HTTP listens (default: 127.0.0.1:8080)', address),
   flag('--tftp-address <host:port>', "where TFTP listens (default: port 69 of HTTP's host)", address),
   flag('--tftp-max-block-size <bytes>', 'the largest TFTP block (default: the MTU less 32)', between(512, 65_464)),

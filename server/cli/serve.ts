@@ -25,14 +25,16 @@ function announce(server: RunningServer, { dataPath, webSsl }: ServeFlags, log: 
   const [http, tftp, grpc] = [server.http, server.tftp, server.grpc].map(
     (address) => address && formatAddress(address),
   );
+  const ranges = server.dhcp?.subnets.flatMap(({ ranges }) => ranges.map(({ first, last }) => `${first}-${last}`));
   const listeners = [
     `HTTP on ${webSsl ? 'https' : 'http'}://${http}`,
     tftp && `TFTP on ${tftp}`,
-    server.nic && `proxyDHCP on ${server.nic.name}`,
+    server.nic &&
+      (ranges ? `DHCP on ${server.nic.name} for ${ranges.join(' and ')}` : `proxyDHCP on ${server.nic.name}`),
     grpc && `gRPC on ${grpc}`,
   ];
   log.info(
-    { step: 'ready', http, tftp, grpc, interface: server.nic?.name, hint: nextStep(server, groups) },
+    { step: 'ready', http, tftp, grpc, interface: server.nic?.name, ranges, hint: nextStep(server, groups) },
     `listening: ${listeners.filter(Boolean).join(', ')}`,
   );
 }

@@ -124,6 +124,9 @@ export function encodeMessage(message: Message): Buffer {
   return datagram;
 }
 
+/** Tells one client's datagrams from another's, at less cost than decoding them. */
+export const senderOf = (datagram: Buffer): string => datagram.toString('latin1', AT.chaddr, AT.sname);
+
 export function messageType(message: Message): number | undefined {
   return message.options.get(OPTION.messageType)?.[0];
 }

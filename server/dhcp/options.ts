@@ -1,11 +1,23 @@
 /** Option codes (RFC 2132, and the RFCs named beside them). */
 export const OPTION = {
   pad: 0,
+  subnetMask: 1,
+  router: 3,
+  dns: 6,
+  hostname: 12,
+  domain: 15,
+  broadcastAddress: 28,
   vendorSpecific: 43,
   requestedAddress: 50,
+  leaseTime: 51,
   overload: 52,
   messageType: 53,
   serverId: 54,
+  parameterList: 55,
+  message: 56,
+  maxMessageSize: 57,
+  renewalTime: 58,
+  rebindingTime: 59,
   vendorClass: 60,
   clientId: 61,
   /** RFC 3004 */
@@ -22,7 +34,16 @@ export const OPTION = {
 } as const;
 
 /** Values of `OPTION.messageType` (RFC 2132, section 9.6). */
-export const MESSAGE_TYPE = { discover: 1, offer: 2, request: 3, ack: 5, inform: 8 } as const;
+export const MESSAGE_TYPE = {
+  discover: 1,
+  offer: 2,
+  request: 3,
+  decline: 4,
+  ack: 5,
+  nak: 6,
+  release: 7,
+  inform: 8,
+} as const;
 
 export type Options = Map<number, Buffer>;
 

@@ -1,11 +1,12 @@
 import { attempt, Fault, fault } from '../source/diagnostic.js';
-import { isJsonObject, type Json, jsonLocator, type Locator, parseJson } from '../source/json.js';
+import { isJsonObject, type Json, type JsonObject, jsonLocator, type Locator, parseJson } from '../source/json.js';
 import type { SourceFile } from '../source/source-file.js';
 import { nearest } from '../source/suggest.js';
 import { bootWords } from './boot-words.js';
 import { conform, respell, type UnknownField } from './document.js';
 import { type Entry, entryOf, unknownFieldWarning } from './entry.js';
 import { SCRIPT_LABELS } from './machine.js';
+import { RESERVATION_FIELDS, type Reservation, reservationOf } from './reservation.js';
 import { groupSchema } from './schemas.js';
 import { compareSelectors, parseSelector, type Selector } from './selector.js';
 
@@ -14,6 +15,7 @@ export interface Group extends Entry {
   selector: Selector;
   kernelArgs: readonly string[];
   loader: 'ipxe' | 'grub';
+  reservation: Reservation | undefined;
   /** Set if only the selector could be read. Such a group still wins its machines, so that they wait. */
   fault: Fault | undefined;
 }
@@ -35,6 +37,18 @@ function refuseLostSelector(unknown: readonly UnknownField[], hasSelector: boole
       );
     }
   }
+}
+
+/** Such a field shows that the group was meant for one machine. */
+function refuseReservationForAll(document: JsonObject, locate: Locator): void {
+  const name = RESERVATION_FIELDS.find((field) => document[field]);
+  if (!name) return;
+  const otherwise = LABELS.includes(name) ? `, or to select by it, write "selector": { "${name}": … }` : '';
+  throw fault(
+    locate([name], 'key'),
+    `"${name}" with no selector: the group would match machines that it should not`,
+    `Add "selector": { "mac": … }${otherwise}.`,
+  );
 }
 
 /** `"rack": 7` can only mean the label 7. */
@@ -59,11 +73,17 @@ export function parseGroup(source: SourceFile): Group {
   const written = (fields ?? conform(selectorSchema, document, locate)).selector ?? {};
   const selector = parseSelector(written as Record<string, string | string[]>, locate);
   refuseLostSelector(unknown, selector.conditions.length > 0, locate);
+  const asWritten = isJsonObject(document) ? document : {};
+  if (selector.conditions.length === 0) refuseReservationForAll(asWritten, locate);
+  const reservation = reservationOf(asWritten, selector, locate);
+  const variables = RESERVATION_FIELDS.filter((name) => fields?.[name] && reservation?.[name]);
 
   const warnings = unknown.map((field) => unknownFieldWarning(field, locate));
   const entry = entryOf(source.name, fields ?? {}, locate, warnings);
   return {
     ...entry,
+    metadata: { ...Object.fromEntries(variables.map((name) => [name, reservation?.[name] ?? ''])), ...entry.metadata },
+    reservation,
     profile: fields?.profile ?? '',
     selector,
     kernelArgs: bootWords(fields?.kernel_args, ['kernel_args'], locate, entry.scriptErrors),

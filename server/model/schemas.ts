@@ -32,6 +32,8 @@ export const groupSchema = z
       .catchall(anyOf)
       .optional()
       .describe('Labels that must all hold; a list means any of its values. With none, every machine matches.'),
+    ip: text("The machine's fixed IPv4 address, for firesteel's DHCP server. The selector must name one MAC."),
+    hostname: text("The machine's name, for firesteel's DHCP server. Defaults to metadata.hostname."),
     metadata: metadata("Variables for templates, over the profile's."),
     kernel_args: list("Kernel arguments, after the profile's."),
     loader: z

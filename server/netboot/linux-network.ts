@@ -1,5 +1,6 @@
 // What Linux tells of the network under /proc/net, and Node does not. Other systems have none of it.
 import { existsSync, readFileSync } from 'node:fs';
+import { NO_ADDRESS } from '../dhcp/message.js';
 import { decodeAddress } from '../dhcp/options.js';
 
 function matchesIn(table: string, pattern: RegExp): string[][] {
@@ -22,12 +23,19 @@ export function localAddresses(): string[] {
   return [...new Set(matchesIn('fib_trie', /-- ([\d.]+)\n(?: +\/.*\n)*? +\/32 host LOCAL/g).flat())];
 }
 
+function routes(): { name: string; address: string; gateway: string; netmask: string }[] {
+  const dotted = (hex: string) => decodeAddress(Buffer.from(hex, 'hex').reverse());
+  return matchesIn('route', /^(\S+)\t(\w{8})\t(\w{8})(?:\t\S+){4}\t(\w{8})/gm).map(([name = '', ...columns]) => {
+    const [address = '', gateway = '', netmask = ''] = columns.map(dotted);
+    return { name, address, gateway, netmask };
+  });
+}
+
 /** The subnets that each interface reaches without a router. */
 export function attachedSubnets(): { name: string; address: string; netmask: string }[] {
-  const dotted = (hex: string) => decodeAddress(Buffer.from(hex, 'hex').reverse());
-  return matchesIn('route', /^(\S+)\t(\w{8})\t0{8}(?:\t\S+){4}\t(?!0{8})(\w{8})/gm).map(
-    ([name = '', address = '', netmask = '']) => ({ name, address: dotted(address), netmask: dotted(netmask) }),
-  );
+  return routes()
+    .filter(({ gateway, netmask }) => gateway === NO_ADDRESS && netmask !== NO_ADDRESS)
+    .map(({ name, address, netmask }) => ({ name, address, netmask }));
 }
 
 /** An identifier for each IPv4 socket on a UDP port, whichever process holds it. */
@@ -35,4 +43,15 @@ export function socketsOnPort(port: number): string[] {
   return matchesIn('udp', /^ *\d+: \w{8}:(\w{4})(?: +\S+){7} +(\d+)/gm)
     .filter(([hex = '']) => Number.parseInt(hex, 16) === port)
     .map(([, inode = '']) => inode);
+}
+
+/** The networks that an interface reaches through a router. */
+export function routedNetworks(name: string): { address: string; netmask: string }[] {
+  return routes().filter((route) => route.name === name && route.gateway !== NO_ADDRESS);
+}
+
+/** The MAC of each machine that has answered ARP on an interface, by its address. */
+export function neighbours(name: string): Map<string, string> {
+  const rows = matchesIn('arp', /^([\d.]+) +\S+ +0x[26] +(\S+) +\S+ +(\S+)$/gm).filter((row) => row[2] === name);
+  return new Map(rows.map(([address = '', mac = '']) => [address, mac]));
 }

@@ -91,13 +91,17 @@ export async function openNicSocket(options: NicSocketOptions): Promise<NicSocke
     if (tied || !isOnAnotherNic(source, nic)) onDatagram(datagram, { address: source, port: from.port });
   });
   const sent = (error: Error | null) => error && onError(error);
+  let closed = false;
   return {
     tied: tied !== undefined,
     send(datagram, to) {
-      if (socket.getSendQueueCount() >= MAX_WAITING_REPLIES) return;
+      if (closed || socket.getSendQueueCount() >= MAX_WAITING_REPLIES) return;
       if (onlyTo) socket.send(datagram, sent);
       else socket.send(datagram, to.port, prefix + to.address, sent);
     },
-    close: () => close(socket),
+    close() {
+      closed = true;
+      return close(socket);
+    },
   };
 }

@@ -1,5 +1,5 @@
 import { networkInterfaces } from 'node:os';
-import { encodeAddress } from '../dhcp/options.js';
+import { inNetwork, toNumber } from '../dhcp/addresses.js';
 import { fault } from '../source/diagnostic.js';
 import { didYouMean } from '../source/suggest.js';
 import { attachedSubnets, indexIfUp, interfaceNames, localAddresses } from './linux-network.js';
@@ -8,12 +8,6 @@ export interface Nic {
   name: string;
   address: string;
   netmask: string;
-}
-
-const bits = (address: string) => encodeAddress(address).readUInt32BE();
-
-function inSubnet(address: string, subnet: Nic): boolean {
-  return ((bits(address) ^ bits(subnet.address)) & bits(subnet.netmask)) === 0;
 }
 
 function linkedNics(): Nic[] {
@@ -29,11 +23,11 @@ function linkedNics(): Nic[] {
 function unlinkedNics(linked: Nic[]): Nic[] {
   const subnets = attachedSubnets()
     .filter(({ name }) => !linked.some((nic) => nic.name === name))
-    .sort((a, b) => bits(b.netmask) - bits(a.netmask));
+    .sort((a, b) => toNumber(b.netmask) - toNumber(a.netmask));
   return localAddresses()
     .filter((address) => !linked.some((nic) => nic.address === address))
     .flatMap((address) => {
-      const [subnet, ...wider] = subnets.filter((subnet) => inSubnet(address, subnet));
+      const [subnet, ...wider] = subnets.filter((subnet) => inNetwork(address, subnet));
       const ambiguous = wider.some(({ name, netmask }) => netmask === subnet?.netmask && name !== subnet.name);
       return subnet && !ambiguous ? [{ ...subnet, address }] : [];
     });
@@ -42,7 +36,7 @@ function unlinkedNics(linked: Nic[]): Nic[] {
 /** Whether an address is on the subnet of another interface, and not on this one's. */
 export function isOnAnotherNic(address: string, nic: Nic): boolean {
   const others = linkedNics().filter(({ name }) => name !== nic.name);
-  return !inSubnet(address, nic) && others.some((other) => inSubnet(address, other));
+  return !inNetwork(address, nic) && others.some((other) => inNetwork(address, other));
 }
 
 /** The interface of this name, with its first IPv4 address. It must be up, but needs no link yet. */
