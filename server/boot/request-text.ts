@@ -1,4 +1,5 @@
 import type { Span } from '../source/spans.js';
+import { asSent, holdsRequestText } from '../template/go/as-sent.js';
 import { BadRequest, type BootRequest, inertQuery } from './request.js';
 
 /** Words and punctuation that host names, serial numbers and addresses hold, and no shell, YAML, JSON or CSV acts on. */
@@ -21,7 +22,9 @@ function fillsField(spans: readonly Span[], index: number): boolean {
  * A config's reader keeps a client's text from becoming JSON or YAML. But the text may also land in a script, a unit
  * or an env file, whose syntax firesteel cannot know, so there it refuses any that could be syntax. Throws a BadRequest.
  */
-export function refuseActiveText(spans: readonly Span[], request: BootRequest, structured: boolean): void {
+export function refuseActiveText(rendered: readonly Span[], request: BootRequest, structured: boolean): void {
+  if (!rendered.some(holdsRequestText)) return;
+  const spans = asSent(rendered);
   for (const [index, { kind, text, file, offset }] of spans.entries()) {
     if (kind !== 'request' || isInert(text, request)) continue;
     if (structured && !/[\p{Cc}\u2028\u2029]/u.test(text) && fillsField(spans, index)) continue;

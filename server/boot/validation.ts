@@ -2,6 +2,7 @@ import { exampleMachine, overlaps } from '../catalog/overlaps.js';
 import { allowsLogin, embeddedSshKeys } from '../ignition-config/index.js';
 import type { Entry } from '../model/entry.js';
 import type { Group } from '../model/group.js';
+import { SCRIPT_LABELS } from '../model/machine.js';
 import { isPublicKey, keyDiagnostic } from '../model/ssh-key.js';
 import { attempt, type Diagnostic, Fault, headline, warning } from '../source/diagnostic.js';
 import { RequestText, type Variables } from '../template/template.js';
@@ -93,7 +94,10 @@ function checkIgnitionUrl({ group, profile }: Subject): Diagnostic[] {
   const sent = new URLSearchParams(query[1]);
   const lost = group.selector.conditions.find(
     ({ key, choices }) =>
-      key !== 'cidr' && !sent.has(key) && !sent.has(`${key}_hex`) && !choices.some(({ value }) => value === ''),
+      SCRIPT_LABELS.includes(key) &&
+      !sent.has(key) &&
+      !sent.has(`${key}_hex`) &&
+      !choices.some(({ value }) => value === ''),
   );
   if (!lost) return [];
   const message = `the Ignition URL does not send "${lost.key}", so another group will answer it`;

@@ -72,6 +72,10 @@ function syntaxFault(message: string, file: SourceFile): Fault {
 
 /** Throws a Fault. */
 export function parseMustache(file: SourceFile): MustacheTemplate {
+  // The library ends lines only at LF, so it would indent no partial of such a file.
+  if (file.text.includes('\r') && !file.text.includes('\n')) {
+    throw fault(file.locate(0), 'lines end in CR alone', 'Save the file with LF or CRLF line ends.');
+  }
   let tokens: Mustache.TemplateSpans;
   try {
     // A writer of its own, because the shared one remembers every template for ever.

@@ -20,6 +20,10 @@ const root = dataDirectory(t, {
   'cloud/good': '#cloud-config\nhostname: {{.etcd.name}}\n',
   'cloud/headless': 'hostname: a\n',
   'cloud/invalid': '#cloud-config\na: [\n',
+  'groups/quoted.json': { profile: 'quoted', selector: { case: 'quoted' } },
+  'profiles/quoted.json': { ignition_id: 'quoted.yaml' },
+  'ignition/quoted.yaml': `variant: fcos\nversion: 1.4.0\nsystemd:\n  units:\n    - name: a.service
+      contents: {{printf "[Service]\\nExecStart=/bin/echo %s" .request.query.x | printf "%q"}}\n`,
   ...cloud('headless'),
   ...cloud('invalid'),
 });
@@ -33,6 +37,11 @@ t.test("matchbox's endpoints", async (t) => {
     t.strictSame(config.systemd.units, [{ name: 'a.service' }, { name: 'b.service' }]);
     t.strictSame(config.passwd.users, [{ name: '{a: b} #c' }]);
     t.equal((await get(`/generic?${node}`)).body, 'n1:2380\r\n123456789012345678901\n');
+  });
+
+  t.test('a label that %q has escaped is judged as it was sent', async (t) => {
+    t.match((await get('/ignition?case=quoted&x=node1')).body, 'echo node1');
+    for (const text of ['a%0AUser=root', '%0A']) t.equal((await get(`/ignition?case=quoted&x=${text}`)).status, 400);
   });
 
   t.test('/cloud', async (t) => {

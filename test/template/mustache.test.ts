@@ -55,6 +55,7 @@ t.test('partials', async (t) => {
 t.test('syntax faults point at the tag', async (t) => {
   t.match(render('a\n{{b\nc'), /^t:2:1: this tag is never closed/);
   t.match(render('a\n{{#b}}\nc\n'), /^t:2:1: section "b" is never closed/);
+  t.match(render('a\r{{b}}\r'), /lines end in CR alone/);
   t.match(render('a\n{{/b}}'), /^t:2:1: section "b" was never opened/);
   for (const text of ['{{.host}}', '{{ if .x }}', '{{- x}}', '{{end}}'])
     t.match(render(text), /is Go template syntax/, text);

@@ -5,6 +5,10 @@ export interface EscapeSpan extends Span {
   escapesRequest?: true;
 }
 
+export function holdsRequestText({ kind, escapesRequest }: EscapeSpan): boolean {
+  return kind === 'request' || escapesRequest === true;
+}
+
 /**
  * A rendering as it reads once its quotes are undone: each of a client's texts whole, in one `request` span, and the
  * operator's text between them in one. Whatever judges a client's text must judge this, since `\n` may be a line break.
