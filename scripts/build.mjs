@@ -1,7 +1,7 @@
 // Brings node_modules/ and dist/ up to date, so that `npm start` and `npm test` work in a fresh clone.
 // Plain JavaScript with no imports from packages: it runs before anything is installed.
 import { spawnSync } from 'node:child_process';
-import { chmodSync, readdirSync, statSync, writeFileSync } from 'node:fs';
+import { chmodSync, cpSync, readdirSync, statSync, writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
@@ -27,6 +27,9 @@ if ([...sources, 'tsconfig.json', 'package-lock.json'].some((path) => changedAt(
   console.error('Building…');
   // Types are checked by `npm run lint`; leaving that out makes the first start several times quicker.
   run(process.execPath, 'node_modules/typescript/bin/tsc', '--noCheck');
+  // The dashboard takes only types from the server, so its imports need not be followed.
+  run(process.execPath, 'node_modules/typescript/bin/tsc', '--noCheck', '--noResolve', '-p', 'server/dashboard');
+  cpSync('server/dashboard/static', 'dist/dashboard/static', { recursive: true });
   chmodSync('dist/cli/main.js', 0o755);
   writeFileSync(stamp, '');
 }
