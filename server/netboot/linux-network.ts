@@ -55,3 +55,12 @@ export function neighbours(name: string): Map<string, string> {
   const rows = matchesIn('arp', /^([\d.]+) +\S+ +0x[26] +(\S+) +\S+ +(\S+)$/gm).filter((row) => row[2] === name);
   return new Map(rows.map(([address = '', mac = '']) => [address, mac]));
 }
+
+/** The TCP sockets that listen, and the UDP sockets that are not connected, of both families. */
+export function listeningSockets(): { protocol: 'tcp' | 'udp'; port: number; inode: string }[] {
+  return (['tcp', 'udp'] as const).flatMap((protocol) =>
+    [protocol, `${protocol}6`]
+      .flatMap((table) => matchesIn(table, /^ *\d+: \w+:(\w{4}) 0+:0000(?: +\S+){6} +(\d+)/gm))
+      .map(([hex = '', inode = '']) => ({ protocol, port: Number.parseInt(hex, 16), inode })),
+  );
+}
