@@ -14,6 +14,17 @@ export const SCRIPT_LABELS = ['mac', 'uuid', 'hostname', 'domain', 'serial', 'ar
 /** The labels that tell one machine from all others. */
 export const IDENTITY_LABELS = ['mac', 'uuid', 'serial'];
 
+/** A selector's key that starts so is tested against the inventory alone, whatever a request says. */
+export const INVENTORY_PREFIX = 'machine.';
+
+/** Whether operators may give a machine a label of this name. */
+export function isOperatorsLabel(key: string): boolean {
+  return !/^(?:(?:mac|uuid|serial|arch|cidr|name|zone|firesteel)$|machine\.)/i.test(key);
+}
+
+export const LOCAL_BOOT_METHODS = ['auto', 'sanboot', 'exit'] as const;
+export type LocalBootMethod = (typeof LOCAL_BOOT_METHODS)[number];
+
 /** Labels keep their letter case, as in matchbox, but for those that firesteel reads itself. */
 export function labelName(key: string): string {
   return /^(?:mac|uuid|cidr)$/i.test(key) ? key.toLowerCase() : key;
