@@ -106,5 +106,5 @@ export function createLeaseResponder(options: LeaseResponderOptions) {
     if (unsaved < MAX_UNSAVED) await answer(datagram, request, subnet);
   }
 
-  return { onError: log.failed, onDatagram: (datagram: Datagram): void => void respond(datagram).catch(log.failed) };
+  return { onError: log.failed, onDatagram: (datagram: Datagram) => respond(datagram).catch(log.failed) };
 }

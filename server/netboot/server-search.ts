@@ -99,21 +99,26 @@ function serverOf(offer: Message, source: string): FoundServer {
   };
 }
 
-async function listenAsClient(nic: Nic, onOffer: (offer: Message, source: string) => void): Promise<NicSocket> {
+/** A socket on our address hears no broadcast, and one for broadcasts cannot send. */
+async function listenAsClient(
+  nic: Nic,
+  onOffer: (offer: Message, source: string) => void,
+  onError: (error: Error) => void,
+): Promise<NicSocket> {
+  function onDatagram(bytes: Buffer, from: { address: string }): void {
+    const reply = decodeMessage(bytes);
+    if ('malformed' in reply || reply.op !== OP.reply || messageType(reply) !== MESSAGE_TYPE.offer) return;
+    onOffer(reply, from.address);
+  }
+  const open = (address: string) =>
+    openNicSocket({ nic, address, port: PORT.client, shared: true, onDatagram, onError });
+  let broadcasts: NicSocket | undefined;
   try {
-    return await openNicSocket({
-      nic,
-      address: BROADCASTS,
-      port: PORT.client,
-      shared: true,
-      onError() {},
-      onDatagram(bytes, from) {
-        const reply = decodeMessage(bytes);
-        if ('malformed' in reply || reply.op !== OP.reply || messageType(reply) !== MESSAGE_TYPE.offer) return;
-        onOffer(reply, from.address);
-      },
-    });
+    broadcasts = await open(BROADCASTS);
+    const own = await open(nic.address);
+    return { ...own, close: async () => void (await Promise.all([own.close(), broadcasts?.close()])) };
   } catch (thrown) {
+    await broadcasts?.close();
     if (errorCode(thrown) !== 'EADDRINUSE') throw thrown;
     throw fault(
       undefined,
@@ -135,17 +140,27 @@ export async function searchForServers({ nic, isEnough, signal }: SearchOptions)
   const found = new Map<string, FoundServer>();
   const enough = new AbortController();
   const over = AbortSignal.any([enough.signal, ...(signal ? [signal] : [])]);
-  const socket = await listenAsClient(nic, (offer, source) => {
+  function note(offer: Message, source: string): void {
     if (!requests.has(offer.xid)) return;
     const server = serverOf(offer, source);
     const key = `${server.address} ${server.leases} ${server.isFiresteel}`;
     if (!found.get(key)?.boots) found.set(key, server);
     if (isEnough?.(server)) enough.abort();
-  });
+  }
+  const errors: Error[] = [];
+  const socket = await listenAsClient(nic, note, (error) => errors.push(error));
   for (let round = 0; round < ROUNDS.count && !over.aborted; round++) {
     for (const request of requests.values()) socket.send(request, { address: BROADCAST_ADDRESS, port: PORT.server });
     await sleep(ROUNDS.ms, undefined, { signal: over }).catch(() => {});
   }
   await socket.close();
+  // Silence proves nothing if the question never left.
+  if (errors[0] && found.size === 0) {
+    throw fault(
+      undefined,
+      `other DHCP servers on ${nic.name} cannot be looked for (${errors[0].message})`,
+      `Let this host's firewall pass broadcasts to UDP port ${PORT.server}.`,
+    );
+  }
   return [...found.values()];
 }

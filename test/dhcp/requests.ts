@@ -3,7 +3,7 @@
 export const MAC = '52:54:00:a1:9c:ae';
 
 const bytes = (value) => (typeof value === 'string' ? Buffer.from(value, 'latin1') : Buffer.from(value));
-const dotted = (address) => address.split('.').map(Number);
+export const dotted = (address) => address.split('.').map(Number);
 
 /** Options as `[code, text or bytes]`, with no end mark. */
 export const tagged = (...options) =>

@@ -99,7 +99,7 @@ t.test('replies that wait for relays that are gone hold up no broadcast offer', 
   await startProxy(host);
   const client = await lan.udpSocket(68);
   for (let gone = 100; gone < 200; gone++) {
-    const request = rawRequest({ giaddr: `192.0.2.${gone}`, options: firmware(0) });
+    const request = rawRequest({ mac: STRANGER, giaddr: `192.0.2.${gone}`, options: firmware(0) });
     for (let copy = 0; copy < 100; copy++) client.send(request, 67, '192.0.2.1');
     await exchange(client, {}, 67, '192.0.2.1');
   }
