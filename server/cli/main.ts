@@ -4,6 +4,7 @@ import { Command, CommanderError } from 'commander';
 import { errorCode, Fault, formatDiagnostic } from '../source/diagnostic.js';
 import { dataFlags, flag, json, repeated, serveFlags, toggle, withOptions } from './flags.js';
 import { fromMatchbox } from './matchbox.js';
+import { vm, vmFlags } from './vm.js';
 
 const EXIT_FAULT = 1;
 const EXIT_USAGE = 2;
@@ -31,6 +32,14 @@ withOptions(program.command('explain <mac> [labels...]'), ...dataFlags(), json()
   .addOption(flag('--from <address>', "the machine's IP address, for cidr selectors").default('127.0.0.1'))
   .description('show which group a machine gets, why, and what it is served; labels are key=value')
   .action(async (mac, labels, flags, command) => (await import('./explain.js')).explain(mac, labels, flags, command));
+
+withOptions(program.command('vm'), ...vmFlags(), ...dataFlags())
+  .description('boot a machine in QEMU from a private server, with no root')
+  .action(vm);
+
+withOptions(program.command('doctor'), ...serveFlags(), ...dataFlags(), json())
+  .description('check that this host and its LAN are ready to boot machines')
+  .action(async (flags) => (await import('./doctor.js')).doctor(flags));
 
 withOptions(program.command('certs'), json())
   .addOption(flag('--out <dir>', 'where the files go').default('tls'))
