@@ -2,7 +2,7 @@ import { compareGroups, type Group } from '../model/group.js';
 import { parseMac } from '../model/mac.js';
 import { IDENTITY_LABELS, type Machine, SCRIPT_LABELS } from '../model/machine.js';
 import type { Architecture } from '../model/os.js';
-import { type Condition, namesMachines, selectorOf } from '../model/selector.js';
+import { NAMING_LABELS, namesMachines, selectorOf } from '../model/selector.js';
 import { type Fault, fault } from '../source/diagnostic.js';
 import type { Loaded } from './folder.js';
 import { SelectorIndex } from './selector-index.js';
@@ -17,6 +17,7 @@ export interface PxeClient {
   mac: string;
   uuids: string[];
   arch: Architecture;
+  given?: Machine['given'];
 }
 
 /** A group file that does not parse, and what can be guessed of the machines that it is about. */
@@ -47,9 +48,15 @@ function guessOwners(fault: Fault, text: string, lastGood: Group | undefined): B
   return { fault, names, couldBeAnyone: !lastGood && !namesOne };
 }
 
-/** A label that the first script never sends cannot hold for a machine that firesteel's DHCP sends to that script. */
-function canHoldOnFirstBoot({ key, choices }: Condition): boolean {
-  return key === 'cidr' || SCRIPT_LABELS.includes(key) || choices.some(({ value }) => value === '');
+/** Whether DHCP can test it. A label that the first script never sends is what operators gave, or else empty. */
+const isKnownToDhcp = (key: string, seen: readonly string[]) =>
+  seen.includes(key) || (key !== 'cidr' && !SCRIPT_LABELS.includes(key));
+
+const nameOf = (key: string, value: string) => `${key}=${value.toLowerCase()}`;
+
+function namesIn({ selector }: Group): string[] {
+  const naming = selector.conditions.filter(({ key }) => NAMING_LABELS.includes(key));
+  return naming.flatMap(({ key, choices }) => choices.flatMap(({ value, exact }) => (exact ? nameOf(key, value) : [])));
 }
 
 /** Such a group is about this very machine, whatever else it asks of it. */
@@ -67,6 +74,7 @@ export class Groups {
   }));
   /** Those that select on SMBIOS labels, by their other conditions. */
   readonly #withoutSmbios = new SelectorIndex<Group>(compareGroups);
+  readonly #byName = new Map<string, Group[]>();
   readonly #broken = new Map<string, BrokenGroup>();
 
   update(name: string, now: Loaded<Group> | undefined, before: Loaded<Group> | undefined): void {
@@ -79,6 +87,21 @@ export class Groups {
 
   best(machine: Machine): Group | undefined {
     return this.#byLabels.best(machine);
+  }
+
+  /** The groups that are about the one machine with this label, whatever else they ask of it. */
+  naming(key: string, value: string): readonly Group[] {
+    return this.#byName.get(nameOf(key, value)) ?? [];
+  }
+
+  /** Whether there is such a group, or a broken file that seems to be one. */
+  names(key: string, value: string): boolean {
+    const name = nameOf(key, value);
+    return this.#byName.has(name) || Array.from(this.#broken.values()).some(({ names }) => names.has(name));
+  }
+
+  get couldNameAnyone(): boolean {
+    return Array.from(this.#broken.values()).some(({ couldBeAnyone }) => couldBeAnyone);
   }
 
   /** The fault of a broken file that, once mended, might take this machine from `winner`. */
@@ -105,7 +128,7 @@ export class Groups {
    * A group that could match, if there is one, and whose loader the machine should get. One that matches for certain
    * comes first, so that a group for one serial number does not change the loader of every other machine.
    */
-  couldMatch({ mac, uuids, arch }: PxeClient): Group | undefined {
+  couldMatch({ mac, uuids, arch, given }: PxeClient): Group | undefined {
     const index = this.#byPxeLabels[uuids.length > 0 ? 0 : 1]?.index;
     // A BIOS does not say whether its CPU has 64 bits.
     const architectures = arch === 'x86_64' ? [arch, 'i386'] : [arch];
@@ -113,6 +136,7 @@ export class Groups {
       (uuids.length > 0 ? uuids : ['']).map((uuid) => ({
         labels: new Map(Object.entries({ mac, uuid, arch })),
         address: '',
+        given,
       })),
     );
     const bestIn = (index: SelectorIndex<Group> | undefined, among: Machine[]) =>
@@ -128,9 +152,9 @@ export class Groups {
     this.#byLabels.add(group, selector);
     const others = selector.conditions.filter(({ key }) => !SMBIOS_LABELS.includes(key));
     if (others.length < selector.conditions.length) this.#withoutSmbios.add(group, selectorOf(others));
-    if (!selector.conditions.every(canHoldOnFirstBoot)) return;
+    for (const name of namesIn(group)) this.#byName.set(name, [...(this.#byName.get(name) ?? []), group]);
     for (const { labels, index } of this.#byPxeLabels) {
-      const known = selector.conditions.filter(({ key }) => labels.includes(key));
+      const known = selector.conditions.filter(({ key }) => isKnownToDhcp(key, labels));
       index.add(group, known.length === selector.conditions.length ? selector : selectorOf(known));
     }
   }
@@ -138,6 +162,11 @@ export class Groups {
   #remove(group: Group): void {
     this.#byLabels.delete(group);
     this.#withoutSmbios.delete(group);
+    for (const name of namesIn(group)) {
+      const others = this.#byName.get(name)?.filter((other) => other !== group) ?? [];
+      if (others.length > 0) this.#byName.set(name, others);
+      else this.#byName.delete(name);
+    }
     for (const { index } of this.#byPxeLabels) index.delete(group);
   }
 }

@@ -6,6 +6,8 @@ export interface Machine {
   labels: ReadonlyMap<string, string>;
   /** Where the request came from; empty if that is not known. */
   address: string;
+  /** The labels that operators gave it, which come before its own. */
+  given?: ReadonlyMap<string, string> | undefined;
 }
 
 /** The labels that the first script sends. */
@@ -28,6 +30,11 @@ export type LocalBootMethod = (typeof LOCAL_BOOT_METHODS)[number];
 /** Labels keep their letter case, as in matchbox, but for those that firesteel reads itself. */
 export function labelName(key: string): string {
   return /^(?:mac|uuid|cidr)$/i.test(key) ? key.toLowerCase() : key;
+}
+
+/** A label as selectors see it. */
+export function labelOf({ labels, given }: Machine, key: string): string {
+  return given?.get(key) ?? labels.get(key) ?? '';
 }
 
 export function architectureOf({ labels }: Machine): Architecture {

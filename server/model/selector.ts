@@ -4,7 +4,7 @@ import { fault, type Location } from '../source/diagnostic.js';
 import type { Locator } from '../source/json.js';
 import { editDistance } from '../source/suggest.js';
 import { parseMac, parseMacPrefix } from './mac.js';
-import { IDENTITY_LABELS, labelName, type Machine } from './machine.js';
+import { IDENTITY_LABELS, INVENTORY_PREFIX, labelName, labelOf, type Machine } from './machine.js';
 
 /**
  * One way to look at a machine: a label, the first bytes of its MAC, the first bits of its address. Every test is
@@ -38,8 +38,18 @@ export interface Selector {
   text: string;
 }
 
-const labelProbe = (key: string): Probe => ({ id: `=${key}`, read: ({ labels }) => labels.get(key) ?? '' });
-const MAC = labelProbe('mac');
+/** The labels by which a group can be about one machine: those that it sends, and the names that it is given. */
+export const NAMING_LABELS = [...IDENTITY_LABELS, 'hostname', 'name', `${INVENTORY_PREFIX}name`];
+const INVENTORY_KEY = /^machine\.(?:name|zone|labels\..+)$/;
+
+function labelProbe(key: string): Probe {
+  const read: Probe['read'] = key.startsWith(INVENTORY_PREFIX)
+    ? ({ given }) => given?.get(key) ?? ''
+    : (machine) => labelOf(machine, key);
+  return { id: `=${key}`, read };
+}
+
+const MAC: Probe = { id: '=mac', read: ({ labels }) => labels.get('mac') ?? '' };
 const UUID: Probe = { id: '=uuid', read: ({ labels }) => labels.get('uuid')?.toLowerCase() ?? '' };
 
 function macChoice(written: string, at: () => Location): Choice {
@@ -92,6 +102,9 @@ function cidrChoice(written: string, at: () => Location): Choice {
 function choice(key: string, written: string, at: () => Location): Choice {
   if (key === 'mac') return macChoice(written, at);
   if (key === 'cidr') return cidrChoice(written, at);
+  if (key.startsWith(INVENTORY_PREFIX) && !INVENTORY_KEY.test(key)) {
+    throw fault(at(), `the inventory has no "${key}"`, 'Write machine.name, machine.zone or machine.labels.KEY.');
+  }
   const meant = misspeltLabel(key, written);
   if (meant) throw fault(at(), `no machine sends the label "${key}"`, `Did you mean "${meant}"?`);
   if (key !== 'uuid') return { probe: labelProbe(key), value: written, text: written, exact: true, example: written };
@@ -141,8 +154,8 @@ export function matches({ conditions }: Selector, machine: Machine): boolean {
 }
 
 /** Whether it picks out machines one by one, as a catch-all, a prefix or a network does not. */
-export function namesMachines({ conditions }: Selector): boolean {
-  return conditions.some((condition) => IDENTITY_LABELS.includes(condition.key) && isExact(condition));
+export function namesMachines({ conditions }: Selector, by = IDENTITY_LABELS): boolean {
+  return conditions.some((condition) => by.includes(condition.key) && isExact(condition));
 }
 
 /** Negative if `a` wins over `b`. The last step is matchbox's rule. */
