@@ -27,11 +27,15 @@ export function leavesByLink(root: string, name: string): boolean {
 }
 
 /**
- * Replaces a file in one step, and durably. `onReplaced` runs in the same turn of the event loop as that step, and so
- * before a watcher can hear of it. The temporary file has a name that no folder of the catalog accepts, which
- * write-file-atomic's has not.
+ * Replaces a file in one step, and durably. `guard`, which may throw to leave the file alone, and `onReplaced` run in
+ * the same turn of the event loop as that step, and so before a watcher can hear of it. The temporary file has a name
+ * that no folder of the catalog accepts, which write-file-atomic's has not.
  */
-export async function replaceFile(path: string, content: Uint8Array, onReplaced: () => void): Promise<void> {
+export async function replaceFile(
+  path: string,
+  content: Uint8Array,
+  { guard, onReplaced }: { guard: (() => void) | undefined; onReplaced(): void },
+): Promise<void> {
   const directory = dirname(path);
   await makeDirectory(directory);
   const old = statSync(path, { throwIfNoEntry: false });
@@ -47,6 +51,7 @@ export async function replaceFile(path: string, content: Uint8Array, onReplaced:
     } finally {
       await file.close();
     }
+    guard?.();
     renameSync(temporary, path);
   } catch (thrown) {
     await rm(temporary, { force: true });

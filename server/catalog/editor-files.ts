@@ -92,18 +92,20 @@ export class FileEditor {
 
   /**
    * Resolves once the file is on disk and being served. `content` is called when this put has its turn, so what it
-   * reads of the file is what will be replaced, and it may throw to leave the file alone.
+   * reads of the file is what will be replaced, and it may throw to leave the file alone. So may `guard`, which is
+   * called at the last moment, since another program may save the file while the new one is on its way to the disk.
    */
-  put(name: string, content: () => Uint8Array): Promise<void> {
+  put(name: string, content: () => Uint8Array, guard?: () => void): Promise<void> {
     return this.#inTurn(name, (path) => {
       const bytes = content();
       this.#checkSize(name, bytes.length);
-      return replaceFile(path, bytes, () => this.#folder.adopt(name));
+      return replaceFile(path, bytes, { guard, onReplaced: () => this.#folder.adopt(name) });
     });
   }
 
-  delete(name: string): Promise<void> {
+  delete(name: string, guard?: () => void): Promise<void> {
     return this.#inTurn(name, (path) => {
+      guard?.();
       try {
         unlinkSync(path);
       } catch (thrown) {

@@ -14,6 +14,9 @@ export interface StoredEntry {
   source: SourceFile;
 }
 
+/** Throws if the file, as it is on disk now, may not be changed. */
+export type Precondition = (present: StoredEntry | undefined) => void;
+
 type Parser = (source: SourceFile) => Entry & { fault?: Fault | undefined };
 
 const utf8 = new TextDecoder();
@@ -40,6 +43,18 @@ export class EntryEditor {
     return this.#stored(name, utf8.decode(this.#files.get(name)));
   }
 
+  /** `text` as it would be named if it were put. */
+  draft(id: string, text: string): SourceFile {
+    return this.#source(this.#nameOf(id), text);
+  }
+
+  /** The id that leads to a file of the folder. */
+  idOf(name: string): string {
+    const id = this.#folder.loaded.get(name)?.value?.id;
+    const [found, rival] = id === undefined ? [] : this.#candidates(id);
+    return id !== undefined && found === name && !rival ? id : idFromFileName(name);
+  }
+
   /** The version that machines get, which is the last good one of a broken file. */
   served({ file }: Entry): StoredEntry {
     const name = file.slice(this.#folder.name.length + 1);
@@ -56,26 +71,34 @@ export class EntryEditor {
    * Stores the text that `edit` makes of the present one, if it parses. No other change to the file comes between
    * the two. What it names need not exist yet.
    */
-  async put(id: string, edit: (present: StoredEntry | undefined) => string): Promise<void> {
+  async put(id: string, edit: (present: StoredEntry | undefined) => string, allows?: Precondition): Promise<void> {
     const name = this.#nameOf(id);
-    await this.#files.put(name, () => {
-      const bytes = this.#files.find(name);
-      const text = edit(bytes && this.#stored(name, utf8.decode(bytes)));
+    const content = () => {
+      const present = this.#find(name);
+      allows?.(present);
+      const text = edit(present);
       const parsed = attempt(() => this.#parse(this.#source(name, text)));
       const fault = parsed instanceof Fault ? parsed : parsed.fault;
       if (fault) throw new Refusal('invalid', fault.diagnostics);
       return Buffer.from(text);
-    });
+    };
+    await this.#files.put(name, content, () => allows?.(this.#find(name)));
   }
 
-  async delete(id: string): Promise<void> {
-    await this.#files.delete(this.#nameOf(id));
+  async delete(id: string, allows?: Precondition): Promise<void> {
+    const name = this.#nameOf(id);
+    await this.#files.delete(name, () => allows?.(this.#find(name)));
     // Terraform changes a group by a delete and a put. That put must not land on a copy that kept this id.
     this.#elsewhere.delete(id);
   }
 
+  #find(name: string): StoredEntry | undefined {
+    const bytes = this.#files.find(name);
+    return bytes && this.#stored(name, utf8.decode(bytes));
+  }
+
   #stored(name: string, text: string): StoredEntry {
-    return { id: this.#idOf(name), source: this.#source(name, text) };
+    return { id: this.idOf(name), source: this.#source(name, text) };
   }
 
   #source(name: string, text: string): SourceFile {
@@ -98,12 +121,6 @@ export class EntryEditor {
     if (id === '') throw new Refusal('invalid', error(undefined, 'the id is missing'));
     if (id.includes('/')) throw badName(this.#folder, id, 'it holds a slash');
     return `${id}.json`;
-  }
-
-  #idOf(name: string): string {
-    const id = this.#folder.loaded.get(name)?.value?.id;
-    const [found, rival] = id === undefined ? [] : this.#candidates(id);
-    return id !== undefined && found === name && !rival ? id : idFromFileName(name);
   }
 
   #index(name: string, now: Entry | undefined, before: Entry | undefined): void {
