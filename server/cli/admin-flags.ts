@@ -1,6 +1,10 @@
 import { InvalidArgumentError } from 'commander';
 import { parseAddress } from '../app/address.js';
-import { dataFlags, flag, json } from './flags.js';
+import type { AdminClientFlags } from '../app/admin-client.js';
+import type { Architecture } from '../model/os.js';
+import { dataFlags, flag, json, toggle } from './flags.js';
+
+export type ClientFlags = AdminClientFlags & { json?: boolean };
 
 function address(text: string) {
   const parsed = text && parseAddress(text);
@@ -21,4 +25,17 @@ export const adminClientFlags = () => [
   flag('--admin-address <host:port>', 'another server, or its URL; its token goes in FIRESTEEL_ADMIN_TOKEN'),
   flag('--admin-ca-file <file>', "the CA of that server's certificate"),
   json(),
+];
+
+/** What both a machine and a claim may say of its kind. */
+export interface CapacityFlags {
+  arch?: Architecture;
+  virtual?: boolean;
+  physical?: boolean;
+}
+
+export const capacityFlags = () => [
+  flag('--arch <arch>', 'its architecture').choices(['x86_64', 'arm64']),
+  toggle('--virtual', 'a virtual machine').conflicts('physical'),
+  toggle('--physical', 'a physical machine'),
 ];

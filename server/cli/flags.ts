@@ -116,7 +116,5 @@ export const serveFlags = () => [
   flag('--web-cert-file <file>', "HTTPS's certificate").default('/etc/matchbox/ssl/server.crt'),
   flag('--web-key-file <file>', "HTTPS's private key").default('/etc/matchbox/ssl/server.key'),
   flag('--key-ring-path <file>', 'OpenPGP secret keys for .sig and .asc; the passphrase is FIRESTEEL_PASSPHRASE'),
-  // Reserved for an admin API. Nothing listens there.
-  flag('--admin-address <host:port>', '', address).hideHelp(),
   flag('--log-level <level>', 'debug, info, warn, error or silent', logLevel).default('info'),
 ];

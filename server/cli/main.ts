@@ -2,6 +2,8 @@
 import { createRequire } from 'node:module';
 import { Command, CommanderError } from 'commander';
 import { errorCode, Fault, formatDiagnostic } from '../source/diagnostic.js';
+import { addAdminCommands } from './admin-commands.js';
+import { adminFlags } from './admin-flags.js';
 import { dataFlags, flag, json, repeated, serveFlags, toggle, withOptions } from './flags.js';
 import { fromMatchbox } from './matchbox.js';
 import { vm, vmFlags } from './vm.js';
@@ -15,7 +17,7 @@ const program = new Command('firesteel').description(description).version(versio
 
 // Each command is loaded when it is called, so that none pays for the others' libraries.
 
-withOptions(program.command('serve'), ...serveFlags(), ...dataFlags())
+withOptions(program.command('serve'), ...serveFlags(), ...adminFlags(), ...dataFlags())
   .description('answer machines that boot from the network')
   .action(async (flags) => (await import('./serve.js')).serve({ ...flags, asMatchbox }));
 
@@ -37,7 +39,7 @@ withOptions(program.command('vm'), ...vmFlags(), ...dataFlags())
   .description('boot a machine in QEMU from a private server, with no root')
   .action(vm);
 
-withOptions(program.command('doctor'), ...serveFlags(), ...dataFlags(), json())
+withOptions(program.command('doctor'), ...serveFlags(), ...adminFlags(), ...dataFlags(), json())
   .description('check that this host and its LAN are ready to boot machines')
   .action(async (flags) => (await import('./doctor.js')).doctor(flags));
 
@@ -46,6 +48,8 @@ withOptions(program.command('certs'), json())
   .addOption(flag('--san <name>', "one of the server's names or addresses; may be repeated", repeated))
   .description('make the CA, server and client files for the gRPC API')
   .action(async (flags) => (await import('./certs.js')).certs(flags));
+
+addAdminCommands(program);
 
 const ignition = program.command('ignition').description('work with Butane and Ignition files');
 withOptions(
