@@ -1,3 +1,4 @@
+import { unescape as percentDecode } from 'node:querystring';
 import { type BootImage, parseBootImage, wordsOf } from '../model/boot-words.js';
 import type { Group } from '../model/group.js';
 import type { OsImage, OsName } from '../model/os.js';
@@ -37,6 +38,12 @@ const FIRST_BOOT: Record<OsName, string[]> = {
 };
 
 const assetPath = (path: string) => `/assets/${path}`;
+
+/** The path under the assets folder that an image's URL names, if it names one outright. */
+export function assetNamedBy(url: string): string | undefined {
+  const path = /^\/?assets\/([^?$]+)(?:\?|$)/.exec(url)?.[1];
+  return path && percentDecode(path);
+}
 
 function systemArgs({ name, image, runsIgnition }: LiveSystem, own: readonly string[]): string[] {
   const args = [...FIRST_BOOT[name]];

@@ -3,7 +3,8 @@ import type { Catalog } from '../catalog/catalog.js';
 import type { Group } from '../model/group.js';
 import { architectureOf, type Machine } from '../model/machine.js';
 import type { Profile } from '../model/profile.js';
-import { type Diagnostic, Fault, warning } from '../source/diagnostic.js';
+import { type Diagnostic, Fault, fault, warning } from '../source/diagnostic.js';
+import { assetNamedBy } from './boot-plan.js';
 import { Renderer, type RendererOptions, type Resource } from './renderer.js';
 import { BadRequest, type BootRequest } from './request.js';
 
@@ -68,7 +69,10 @@ export function profileOf(catalog: Catalog, group: Group): Profile {
   return catalog.profiles.of(group);
 }
 
-export function createBootService(options: RendererOptions & { images: Pick<AssetLibrary, 'prefetch'> }): BootService {
+/** Only requests over TFTP need `presence`. */
+type Images = Pick<AssetLibrary, 'prefetch'> & Partial<Pick<AssetLibrary, 'presence'>>;
+
+export function createBootService(options: RendererOptions & { images: Images }): BootService {
   const { catalog, images } = options;
   const renderer = new Renderer(options);
 
@@ -86,11 +90,25 @@ export function createBootService(options: RendererOptions & { images: Pick<Asse
     }
   }
 
+  /** GRUB cannot ask for its config again once it has a kernel, so it would never see a misspelt path mended. */
+  function requireInitrds({ initrds, locate }: Profile): void {
+    for (const [index, { url }] of initrds.entries()) {
+      const path = assetNamedBy(url);
+      if (path === undefined || images.presence?.(path) !== 'missing') continue;
+      throw fault(
+        locate(['boot', 'initrd', index]),
+        `assets/${path} is missing`,
+        'Put the file there, or correct the path.',
+      );
+    }
+  }
+
   function answer(resource: Resource, request: BootRequest): Answer {
     const decision = decide(request);
     if (decision.outcome !== 'matched') return decision;
     const { group, profile } = decision;
     try {
+      if (request.tftpServer) requireInitrds(profile);
       const body = renderer.render(resource, { group, profile, request });
       if (body === undefined) {
         const diagnostics = [warning({ file: profile.file }, `the profile has no ${FIELDS[resource]}`)];

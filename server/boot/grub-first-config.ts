@@ -25,7 +25,8 @@ function hostOf(address: string): string {
 /**
  * Does for GRUB what the first script does for iPXE, and sends the same labels, so that a machine gets the same group
  * from either. GRUB can encode nothing, so the serial number, which is free text, goes last. The offsets are those of
- * SMBIOS's System Information. GRUB cannot count either, hence the list.
+ * SMBIOS's System Information. To `if`, a command that is missing has succeeded, so the UUID tells whether `smbios` is
+ * there. GRUB cannot count either, hence the list.
  */
 export function firstGrubConfig(serverAddress: string): string {
   const ask = (question: string) => `source "(tftp,${hostOf(serverAddress)})/grub/${question}?$firesteel_labels"`;
@@ -36,8 +37,8 @@ fi
 set firesteel_labels="mac=\${net_default_mac}&arch=\${firesteel_arch}"
 set firesteel_labels="\${firesteel_labels}&hostname=${fromDhcp('hostname')}"
 set firesteel_labels="\${firesteel_labels}&domain=${fromDhcp('domain')}"
-if insmod smbios; then
-  smbios --type 1 --get-uuid 8 --set firesteel_uuid
+smbios --type 1 --get-uuid 8 --set firesteel_uuid
+if [ "$firesteel_uuid" != "" ]; then
   smbios --type 1 --get-string 7 --set firesteel_serial
   set firesteel_labels="\${firesteel_labels}&uuid=\${firesteel_uuid}&serial=\${firesteel_serial}"
 fi

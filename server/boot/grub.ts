@@ -54,12 +54,12 @@ function grubPath({ url }: BootImage, request: BootRequest, profile: Profile): s
   throw fault(profile.locate(['boot']), `GRUB cannot fetch ${url} over ${scheme}`, hint);
 }
 
-/** iPXE packs an image that is followed by a path into the initramfs, as the file of that path. */
-function packing({ line, args: [path, more] }: BootImage, profile: Profile): string {
-  if (path === undefined) return '';
-  if (more === undefined && !path.includes(':')) return `newc:${path}:`;
-  const hint = 'Give it only a path, with no colon, or pack the file into an initrd.';
-  throw fault(profile.locate(['boot', 'initrd']), `GRUB cannot pack "${line}" as iPXE does`, hint);
+/** iPXE packs an image that is followed by a path into the initramfs. Linux refuses what GRUB 2.06's `newc:` packs. */
+function refusePacking({ initrds }: BootPlan, profile: Profile): void {
+  const packed = initrds.find(({ args }) => args.length > 0);
+  if (!packed) return;
+  const hint = 'Pack the file into an initrd of its own, with cpio.';
+  throw fault(profile.locate(['boot', 'initrd']), `GRUB cannot pack "${packed.line}" as iPXE does`, hint);
 }
 
 /**
@@ -80,8 +80,15 @@ function kernelArguments(commandLine: string, profile: Profile): string[] {
   return words.map((word) => word.replaceAll('"', '')).filter((word) => word !== '' && !word.startsWith('initrd='));
 }
 
+const indented = (lines: string) => lines.replace(/(?<=^|\n)/g, '  ');
+
+function retried(lines: string, complaint: string): string {
+  return `${FOR_EVER}\n${indented(`${lines}\necho "${complaint} Trying again in 5 seconds."\nsleep 5`)}\ndone`;
+}
+
 /** A GRUB config that boots the plan. Throws a Fault. */
 export function grubConfig(plan: BootPlan, request: BootRequest, profile: Profile): string {
+  refusePacking(plan, profile);
   const word = (text: string) =>
     `"${text
       .split(VARIABLE)
@@ -89,15 +96,14 @@ export function grubConfig(plan: BootPlan, request: BootRequest, profile: Profil
       .join('')}"`;
   const args = kernelArguments([...plan.kernel.args, plan.commandLine(request)].join(' '), profile);
   const linux = [grubPath(plan.kernel, request, profile), ...args].map(word);
-  const initrds = plan.initrds.map((image) => word(packing(image, profile) + grubPath(image, request, profile)));
+  const initrds = plan.initrds.map((image) => word(grubPath(image, request, profile)));
   // GRUB goes on after a line that fails, and a kernel without its initrd would panic.
-  const boot = initrds.length > 0 ? `initrd ${initrds.join(' ')}\n  if [ "$?" = 0 ]; then boot; fi` : 'boot';
-  const attempt = `linux ${linux.join(' ')}\nif [ "$?" = 0 ]; then\n  ${boot}\nfi\n`;
+  const boot = initrds.length > 0 ? `initrd ${initrds.join(' ')}\nif [ "$?" = 0 ]; then boot; fi` : 'boot';
+  // Once a kernel is loaded it stays: GRUB 2.06 would start a second one without its arguments.
+  const attempt = `linux ${linux.join(' ')}
+if [ "$?" = 0 ]; then
+${indented(retried(boot, 'The initrd could not be loaded, or the kernel did not start.'))}
+fi`;
   // The first config asks again by itself, and so sees a profile that has been mended.
-  if (request.tftpServer) return attempt;
-  return `${FOR_EVER}
-${attempt}echo "The kernel or its initrd could not be loaded. Trying again in 5 seconds."
-sleep 5
-done
-`;
+  return `${request.tftpServer ? attempt : retried(attempt, 'The kernel could not be loaded.')}\n`;
 }

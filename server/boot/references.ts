@@ -1,10 +1,10 @@
 import { existsSync, readdirSync } from 'node:fs';
-import { unescape as percentDecode } from 'node:querystring';
 import type { AssetLibrary } from '../assets/library.js';
 import type { Catalog } from '../catalog/catalog.js';
 import type { Folder } from '../catalog/folder.js';
 import { CONFIG_FOLDERS, type Profile } from '../model/profile.js';
 import { attempt, type Diagnostic, Fault, headline, isError, warning } from '../source/diagnostic.js';
+import { assetNamedBy } from './boot-plan.js';
 import { profileOf } from './boot-service.js';
 import { type Demand, demandOf } from './demand.js';
 import { missingLoaders } from './loader-checks.js';
@@ -35,8 +35,8 @@ function missingAssets(
     ...ofSystem.map((path) => ({ url: `/assets/${path}`, field: ['os'] })),
   ];
   return images.flatMap(({ url, field }) => {
-    const path = /^\/?assets\/([^?$]+)(?:\?|$)/.exec(url)?.[1];
-    if (path === undefined || !isMissing(percentDecode(path))) return [];
+    const path = assetNamedBy(url);
+    if (path === undefined || !isMissing(path)) return [];
     const fetchable = field[0] === 'os' && os?.name !== 'container-linux';
     const hint = fetchable
       ? 'Run `firesteel assets fetch` where it can be downloaded.'

@@ -1,4 +1,4 @@
-import type { IncomingHttpHeaders, IncomingMessage, ServerResponse } from 'node:http';
+import { type IncomingHttpHeaders, type IncomingMessage, type ServerResponse, STATUS_CODES } from 'node:http';
 import { extname } from 'node:path';
 import type { Logger } from 'pino';
 import parseRange from 'range-parser';
@@ -58,6 +58,12 @@ function refuse(response: ServerResponse, status: number, text: string, headers:
   const body = `${text}\n`;
   response.writeHead(status, { 'Content-Type': 'text/plain', 'Content-Length': Buffer.byteLength(body), ...headers });
   response.end(body);
+}
+
+/** GRUB 2.06 forgets an error's status once the headers end, and would boot with the error's text for an initrd. */
+function withhold(response: ServerResponse, status: number, text: string, headers: Record<string, number> = {}): void {
+  if (!response.req.headers['user-agent']?.startsWith('GRUB ')) refuse(response, status, text, headers);
+  else response.socket?.end(`HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\n`);
 }
 
 function decodePath(encodedPath: string): string | undefined {
@@ -123,7 +129,7 @@ export function serveAssets(options: {
       if (!asset) {
         const level = shelf.isOptional?.(path) ? 'debug' : 'warn';
         log[level]({ ...fields, status: 404 }, `asked for ${shown}, which is not in the assets folder`);
-        return refuse(response, 404, 'No such asset.');
+        return withhold(response, 404, 'No such asset.');
       }
       const result = await send(request, response, path, asset).finally(() => asset.handle.close());
       const done = {
@@ -142,7 +148,9 @@ export function serveAssets(options: {
       if (response.headersSent) response.destroy();
       // The cause names paths and hosts, and this port is public.
       else
-        refuse(response, 503, "Not available now; the server's log says why.", { 'Retry-After': RETRY_AFTER_SECONDS });
+        withhold(response, 503, "Not available now; the server's log says why.", {
+          'Retry-After': RETRY_AFTER_SECONDS,
+        });
     }
   }
 

@@ -59,12 +59,11 @@ export function bootFileFor(client: BootClient, origin: string, chosen: Group['l
     vendorClass,
     loader,
   });
-  const isBios = client.architecture === CLIENT_ARCHITECTURE.bios;
-  // A BIOS has no Secure Boot, and cannot start shim.
-  if (chosen === 'grub' && !isBios) return offer('loader', LOADERS.grub[arch][0]);
   if (runsScript(client)) return { kind: 'script', name: `${origin}/boot.ipxe`, vendorClass };
   const kind = client.program === 'firmware' ? 'loader' : 'replacement';
-  if (!isBios) return offer(kind, LOADERS.ipxe[arch][0]);
+  // Only UEFI's own network stack is given shim: started by the iPXE of 2019, it cannot load GRUB.
+  const family = chosen === 'grub' && kind === 'loader' ? 'grub' : 'ipxe';
+  if (client.architecture !== CLIENT_ARCHITECTURE.bios) return offer(kind, LOADERS[family][arch][0]);
   // undionly.kpxe drives the NIC through the ROM, which is unreliable when the ROM is iPXE too.
   return offer(kind, kind === 'loader' ? 'undionly.kpxe' : 'ipxe.pxe');
 }

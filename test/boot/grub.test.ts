@@ -45,9 +45,9 @@ t.test('files are named as GRUB names them', async (t) => {
     t.strictSame(wordsOf('linux', configOf({ kernel })), [overHttp]);
     t.strictSame(wordsOf('linux', configOf({ kernel }, {}, OVER_TFTP)), [overTftp]);
   }
-  t.strictSame(wordsOf('initrd', configOf({ initrd: ['--name main /i', '/x /etc/x'] }, {}, OVER_TFTP)), [
+  t.strictSame(wordsOf('initrd', configOf({ initrd: ['--name main /i', '/x'] }, {}, OVER_TFTP)), [
     '(tftp,192.0.2.1)/i',
-    'newc:/etc/x:(tftp,192.0.2.1)/x',
+    '(tftp,192.0.2.1)/x',
   ]);
 });
 
@@ -70,7 +70,7 @@ t.test('what GRUB cannot do is a fault, and never a different boot', async (t) =
     [{ args: ['a=${product}'] }, /nothing like iPXE's \$\{product\}/],
     [{ args: ["a='b'"] }, /backslash/],
     [{ args: ['a=b\\x20c'] }, /backslash/],
-    [{ initrd: ['/x /etc/x mode=600'] }, /cannot pack/],
+    [{ initrd: ['/x /etc/x'] }, /cannot pack/],
   ]) {
     t.throws(() => configOf(boot), { name: 'Fault', message });
   }
@@ -115,7 +115,7 @@ t.test(
   needs({ 'grub-script-check': 'apt-get install grub-common' }),
   async (t) => {
     const check = (input) => spawnSync('grub-script-check', { input }).status;
-    const boot = { initrd: ['/i', '/x /x'], args: [...LABELLED, 'e=$f;{g}', 'h="i j'] };
+    const boot = { initrd: ['/i', '/x'], args: [...LABELLED, 'e=$f;{g}', 'h="i j'] };
     const configs = [
       ...['192.0.2.1', 'fd77::1', '0.0.0.0'].map(firstGrubConfig),
       LEAVING_GRUB_CONFIG,

@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { copyFileSync, mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import { dataDirectory } from '../support/data.js';
 import { unpackDebian } from '../support/debian.js';
 
 export const GUEST_PROGRAMS = { cpio: 'apt-get install cpio', ldd: 'apt-get install libc-bin' };
@@ -108,4 +109,10 @@ export function buildGuest({ kernel, initrd }) {
   const pack = 'chmod -R u=rwX,go=rX . && find . | cpio --create --format=newc --quiet >"$0"';
   execFileSync('sh', ['-c', pack, initrd], { cwd: root });
   rmSync(root, { recursive: true });
+}
+
+/** An initramfs for any architecture that a kernel can unpack, and in which there is nothing to run. */
+export function smallInitrd(t) {
+  const cwd = dataDirectory(t, { padding: 'x'.repeat(10_000) });
+  return execFileSync('cpio', ['--create', '--format=newc', '--quiet'], { cwd, input: 'padding' });
 }

@@ -1,6 +1,5 @@
-import { execFileSync } from 'node:child_process';
 import t from 'tap';
-import { dataDirectory } from '../support/data.js';
+import { smallInitrd } from './guest.js';
 import { createLab, GUEST_ARGS, GUEST_OS, needsLab } from './lab.js';
 import { SERVER_ADDRESS } from './lan.js';
 import { ARM64_PROGRAMS, powerOn } from './machine.js';
@@ -16,15 +15,10 @@ t.test('one os profile boots a mixed rack by shim and GRUB', needsLab(ARM64_PROG
   const key = lab.makeKey('group');
   const group = { profile: 'node', loader: 'grub', ssh_authorized_keys: [key.publicKey] };
   const profile = { os: GUEST_OS, boot: { args: GUEST_ARGS.filter((arg) => !/^(quiet|console=)/.test(arg)) } };
-  const initrd = execFileSync('cpio', ['--create', '--format=newc', '--quiet'], {
-    cwd: dataDirectory(t, { padding: 'x'.repeat(10_000) }),
-    input: 'padding',
-  });
   lab.save({
     ...signedLoaders('x86_64'),
     ...signedLoaders('arm64'),
     [`${ARM64_IMAGE}.vmlinuz`]: arm64Kernel(),
-    [`${ARM64_IMAGE}_image.cpio.gz`]: initrd,
     'groups/x86.json': {
       ...group,
       selector: { mac: X86_MAC, uuid: UUID, serial: SERIAL, arch: 'x86_64' },
@@ -48,8 +42,10 @@ t.test('one os profile boots a mixed rack by shim and GRUB', needsLab(ARM64_PROG
     await machine.stop();
   });
 
-  await t.test('arm64 gets its own loaders, kernel and initrd', async (t) => {
+  await t.test('arm64 gets its own loaders, kernel and initrd, and waits for a late one', async (t) => {
     const machine = powerOn(lab.lan, { firmware: 'arm64', mac: ARM64_MAC });
+    await machine.until(/Trying again/);
+    lab.save({ [`${ARM64_IMAGE}_image.cpio.gz`]: smallInitrd(t) });
     const [, commandLine] = await machine.until(/Kernel command line: (.*)\r?\n/);
     t.match(commandLine, /arm64\/flatcar_production_pxe\.vmlinuz flatcar\.first_boot=1 .* rack=8\s*$/);
     await machine.until(/Freeing initrd memory/);

@@ -11,6 +11,8 @@ const root = dataDirectory(t, {
   'profiles/os.json': { os: { name: 'fedora-coreos', version: '42.1' }, ssh_authorized_keys: [newSshKey('ops')] },
   'profiles/wide.json': profileNamed('wide'),
   'profiles/narrow.json': profileNamed('narrow'),
+  'groups/typo.json': { profile: 'typo', selector: { mac: macOf(4) } },
+  'profiles/typo.json': { boot: { kernel: '/assets/k', initrd: ['/assets/intird'] } },
   'assets/shimx64.efi': 'shim',
   'assets/private.txt': 'not a loader',
 });
@@ -51,6 +53,11 @@ t.test('a GRUB that cannot read the serial number waits, where that could change
   await t.rejects(ask(3, ''), { code: 1 });
   t.match(await logged(/groups\/narrow.json.*cannot read a UUID or serial/), { level: 'error', mac: macOf(3) });
   t.match(await ask(1, ''), /^linux /);
+});
+
+t.test('GRUB is not given a kernel whose initrd is missing', async (t) => {
+  await t.rejects(ask(4), { code: 1 });
+  t.match(await logged(/no GRUB config for group typo: .*assets\/intird is missing/), { level: 'error' });
 });
 
 t.test('only a machine that no group selects is told to leave', async (t) => {

@@ -41,11 +41,12 @@ t.test('HTTP boot gets a URL, and its own vendor class back', async (t) => {
   }
 });
 
-t.test('a group that chooses GRUB gets shim, but for a BIOS', async (t) => {
+t.test('a group that chooses GRUB gets shim, but for a BIOS or a running iPXE', async (t) => {
   const couldMatch = () => ({ loader: 'grub' });
   for (const [options, file] of [
     [firmware(7), 'shimx64.efi'],
-    [ipxe(7), 'shimx64.efi'],
+    [ipxe(7), SCRIPT],
+    [ipxe(7, ['tftp', 'efi']), 'ipxe.efi'],
     [firmware(11), 'shimaa64.efi'],
     [httpBoot(16), 'http://192.0.2.1:8080/shimx64.efi'],
     [httpBoot(19), 'http://192.0.2.1:8080/shimaa64.efi'],

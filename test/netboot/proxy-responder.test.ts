@@ -13,7 +13,7 @@ function start({ level = 'info', ...options } = {}) {
   const { onDatagram } = createProxyResponder({
     address: '192.0.2.1',
     httpPort: 8080,
-    couldMatch: ({ mac }) => mac === MAC,
+    couldMatch: ({ mac }) => (mac === MAC ? { loader: 'ipxe' } : undefined),
     onSeen: (...sighting) => seen.push(sighting),
     log: pino({ level }, { write: (line) => lines.push(JSON.parse(line)) }),
     ...options,
