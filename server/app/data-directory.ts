@@ -1,4 +1,4 @@
-import { statSync } from 'node:fs';
+import { readFileSync, statSync } from 'node:fs';
 import { devNull } from 'node:os';
 import { join, resolve } from 'node:path';
 import { Catalog } from '../catalog/catalog.js';
@@ -41,6 +41,15 @@ export function loadCatalog({ dataPath }: DataFlags): Catalog {
     );
   }
   return new Catalog(resolve(dataPath));
+}
+
+/** A file that cannot be read is reported by the download that needs it. */
+export function ownFlatcarKey({ flatcarKey }: DataFlags): Buffer | undefined {
+  try {
+    return flatcarKey ? readFileSync(flatcarKey) : undefined;
+  } catch {
+    return undefined;
+  }
 }
 
 /** Throws a Fault. */

@@ -7,7 +7,7 @@ import { assetSettings, type DataFlags, loadCatalog, sharedSshKeys } from './dat
 /** Gives `look` a data directory as the server would see it. Nothing is downloaded or written. Throws a Fault. */
 export async function inspect<T>(
   flags: DataFlags,
-  look: (options: RendererOptions & { images: AssetLibrary }) => T,
+  look: (options: RendererOptions & { images: AssetLibrary }) => T | Promise<T>,
 ): Promise<T> {
   const sshKeys = sharedSshKeys(flags);
   const catalog = loadCatalog(flags);
@@ -17,7 +17,7 @@ export async function inspect<T>(
     log: pino({ enabled: false }),
   });
   try {
-    return look({ catalog, sshKeys, images: { ...assets, prefetch() {} } });
+    return await look({ catalog, sshKeys, images: { ...assets, prefetch() {} } });
   } finally {
     await assets.close();
   }

@@ -12,6 +12,7 @@ export interface ServeFlags extends DataFlags, DhcpFlags {
   asMatchbox?: boolean | undefined;
   address?: Address | undefined;
   interface?: string | undefined;
+  adminAddress?: Address | '' | undefined;
   tftpAddress?: Address | undefined;
   tftpMaxBlockSize?: number | undefined;
   tftpPortRange?: { first: number; last: number } | undefined;

@@ -2,7 +2,10 @@ import { LRUCache } from 'lru-cache';
 import type { Logger } from 'pino';
 import { createAssetLibrary } from '../assets/library.js';
 import { createBootService } from '../boot/boot-service.js';
+import { createRecorder } from '../boot/recorder.js';
+import { createReportDesk } from '../boot/reports.js';
 import type { Catalog } from '../catalog/catalog.js';
+import { createEditor } from '../catalog/editor.js';
 import { watchCatalog } from '../catalog/watch.js';
 import type { DhcpSettings } from '../dhcp/subnet.js';
 import { createHandler } from '../http/handler.js';
@@ -11,19 +14,21 @@ import type { Nic } from '../netboot/nic.js';
 import { startProxyDhcp } from '../netboot/proxy-dhcp.js';
 import { startTftpService } from '../netboot/tftp-service.js';
 import { Fault } from '../source/diagnostic.js';
-import type { Store } from '../store/store.js';
 import { type Address, bound } from './address.js';
+import { startAdmin } from './admin.js';
 import { logCatalog } from './catalog-log.js';
-import { assetSettings, loadCatalog, sharedSshKeys, statePathOf } from './data-directory.js';
+import { assetSettings, loadCatalog, ownFlatcarKey, sharedSshKeys, statePathOf } from './data-directory.js';
 import { unusableAddresses } from './dhcp-settings.js';
 import { logDiagnostic } from './log.js';
 import { DHCP_PORT, listenersFor, type ServeFlags } from './serve-settings.js';
+import { openState } from './state.js';
 
 export interface RunningServer {
   catalog: Catalog;
   http: Address;
   tftp: Address | undefined;
   grpc: Address | undefined;
+  admin: Address | undefined;
   nic: Nic | undefined;
   /** Undefined unless it hands out addresses. */
   dhcp: DhcpSettings | undefined;
@@ -48,30 +53,40 @@ export async function startServer(flags: ServeFlags, log: Logger): Promise<Runni
   const unreadable = catalog.unreadableGroups();
   if (unreadable.length > 0) throw new Fault(unreadable);
 
+  const state = await openState(flags, catalog, log, listeners.dhcp !== undefined).catch(async (thrown) => {
+    // Someone who starts the same server twice is better told of the port.
+    await (await bound('HTTP', listeners.http, '--address', () => startHttp(() => {}, listeners.http))).close();
+    throw thrown;
+  });
+  const { store, inventory } = state;
   const assets = createAssetLibrary({ ...assetSettings(flags), wanted: () => catalog.systems(), log });
-  const boot = createBootService({ catalog, images: assets, sshKeys });
+  const boot = createBootService({
+    catalog,
+    images: assets,
+    sshKeys,
+    flatcarKey: ownFlatcarKey(flags),
+    inventory,
+    holdsInstalls: !store,
+  });
   const macs = new LRUCache<string, string>({ max: REMEMBERED_ADDRESSES });
+  const macOf = (address: string) => macs.get(address);
   const shared = {
     catalog,
+    editor: createEditor(catalog),
+    recorder: createRecorder(inventory.sightings, macOf),
     assets,
     boot,
     log,
     onSeen: (address: string, mac: string) => void macs.set(address, mac),
-    macOf: (address: string) => macs.get(address),
+    macOf,
   };
 
   const services: Service[] = [];
-  let opened: Store | undefined;
-  /** Opened only for a service that keeps state, so that the others can share a folder that is read-only. */
-  async function openStore(): Promise<Store> {
-    opened ??= await (await import('../store/file-store.js')).openFileStore(statePathOf(flags));
-    return opened;
-  }
 
   async function close(): Promise<void> {
     await Promise.all(services.map((service) => service.close()));
     await assets.close();
-    await opened?.close();
+    await state.close();
   }
 
   async function start(
@@ -94,11 +109,11 @@ export async function startServer(flags: ServeFlags, log: Logger): Promise<Runni
     logCatalog(catalog, assets, log);
     services.push(watchCatalog(catalog));
     const { nic, dhcp, tftp: tftpOptions, grpc: grpcOptions } = listeners;
-    const leasing = dhcp && { settings: dhcp, store: await openStore(), force: flags.dhcpForce === true };
+    const leasing = dhcp && store && { settings: dhcp, store, force: flags.dhcpForce === true };
     for (const diagnostic of dhcp ? unusableAddresses(catalog, dhcp) : []) logDiagnostic(log, diagnostic);
 
     const http = await start('HTTP', '--address', listeners.http, () =>
-      startHttp(createHandler({ ...shared, signer }), listeners.http),
+      startHttp(createHandler({ ...shared, signer, takeReport: createReportDesk(boot, inventory) }), listeners.http),
     );
     const tftp =
       tftpOptions &&
@@ -111,15 +126,28 @@ export async function startServer(flags: ServeFlags, log: Logger): Promise<Runni
         (await import('../grpc/server.js')).startGrpc({ ...shared, ...grpcOptions }),
       ));
     if (nic) {
-      const couldMatch = catalog.groups.couldMatch.bind(catalog.groups);
-      const options = { ...shared, nic, httpPort: http.port, couldMatch };
+      const options = { ...shared, nic, httpPort: http.port, couldMatch: boot.couldMatch };
       await start(leasing ? 'DHCP' : 'proxyDHCP', undefined, { host: nic.address, port: DHCP_PORT }, async () => {
         if (!leasing) return startProxyDhcp(options);
         const { startDhcpServer } = await import('../netboot/dhcp-server.js');
         return startDhcpServer({ ...options, ...leasing, assignments: catalog.reservations });
       });
     }
-    return { catalog, http, tftp, grpc, nic, dhcp, close };
+    const { editor } = shared;
+    const admin =
+      store &&
+      (await startAdmin({
+        flags: { ...flags, address: http },
+        catalog,
+        editor,
+        boot,
+        assets,
+        inventory,
+        statePath: statePathOf(flags),
+        log,
+      }));
+    if (admin) services.push(admin);
+    return { catalog, http, tftp, grpc, admin, nic, dhcp, close };
   } catch (thrown) {
     await close();
     throw thrown;

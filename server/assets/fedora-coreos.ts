@@ -6,7 +6,7 @@ import { FEDORA_ARCHITECTURES, type Part, VERSION_PATTERN } from './layout.js';
 import type { Remote } from './remote.js';
 
 const ORIGIN = 'https://builds.coreos.fedoraproject.org';
-const UPSTREAM_NAMES = { kernel: 'kernel', initrd: 'initramfs', rootfs: 'rootfs' } as const;
+const upstreamName = (part: Part) => (part === 'kernel' || part === 'rootfs' ? part : 'initramfs');
 
 const sha256 = z.string().regex(/^[0-9a-f]{64}$/i);
 const indexedFile = z.object({ location: z.url({ protocol: /^https?$/ }), sha256 });
@@ -37,7 +37,7 @@ export function createFedoraCoreOs({ remote }: { remote: Remote }): Publisher {
   async function fromBuild({ channel, version }: Os, arch: Architecture, part: Part): Promise<Download> {
     const build = `${ORIGIN}/prod/streams/${channel}/builds/${version}/${FEDORA_ARCHITECTURES[arch]}`;
     const folder = remote.locate(build, channel);
-    const file = await readEntry(`${folder}/meta.json`, ['images', `live-${UPSTREAM_NAMES[part]}`], builtFile);
+    const file = await readEntry(`${folder}/meta.json`, ['images', `live-${upstreamName(part)}`], builtFile);
     return byChecksum(`${folder}/${file.path}`, file.sha256, "the build's meta.json");
   }
 
@@ -50,7 +50,7 @@ export function createFedoraCoreOs({ remote }: { remote: Remote }): Publisher {
         throw thrown;
       });
       if (newest?.release !== os.version) return fromBuild(os, arch, part);
-      const file = newest.formats.pxe[UPSTREAM_NAMES[part]];
+      const file = newest.formats.pxe[upstreamName(part)];
       return byChecksum(remote.locate(file.location, os.channel), file.sha256, 'the stream index');
     },
   };

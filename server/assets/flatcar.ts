@@ -1,8 +1,9 @@
+import { createHash } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { join, posix } from 'node:path';
 import type { Architecture, Os } from '../model/os.js';
 import { errorCode, Fault, fault } from '../source/diagnostic.js';
-import type { Publisher } from './downloader.js';
+import { byChecksum, type Publisher } from './downloader.js';
 import { BOOKKEEPING, imagePaths, VERSION_PATTERN } from './layout.js';
 import type { Remote } from './remote.js';
 import type { Key } from './signature.js';
@@ -72,8 +73,9 @@ export function createFlatcar(options: {
     // The signature and the key come first, so that a fault in them costs no large download.
     async download(os, arch, part) {
       const { readSignature, signatureObjection, signerOf } = await pgp();
-      const url = urlOf(os, arch, posix.basename(imagePaths(os, arch)[part] ?? ''));
-      const signature = await readSignature(await remote.document(`${url}.sig`)).catch(() => {
+      const url = urlOf(os, arch, posix.basename(imagePaths(os, arch)[part] ?? '', '.sig'));
+      const signed = await remote.document(`${url}.sig`);
+      const signature = await readSignature(signed).catch(() => {
         throw fault(undefined, `${url}.sig is not an OpenPGP signature of a file`);
       });
       const key = signerOf(signature, keyFile ? await readOwnKeys(keyFile) : [await refreshedKey(os.channel)]);
@@ -85,6 +87,10 @@ export function createFlatcar(options: {
           message,
           keyFile ? undefined : `A mirror's key file may be out of date. ${OWN_KEY_HINT}`,
         );
+      }
+      if (part === 'diskSignature') {
+        const sha256 = createHash('sha256').update(signed).digest('hex');
+        return byChecksum(`${url}.sig`, sha256, `a signature by ${fingerprintOf(key)}`);
       }
       return {
         url,

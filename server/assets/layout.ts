@@ -24,7 +24,7 @@ export function isImagePath(path: string): boolean {
 }
 
 /** Where the files of an OS lie under the assets folder. Only `current` differs from one channel to the next. */
-export function imagePaths({ name, channel, version }: Os, arch: Architecture): OsImage {
+export function imagePaths({ name, channel, version, toDisk }: Os, arch: Architecture): OsImage {
   const release = version === CURRENT && channel !== 'stable' ? `${CURRENT}-${channel}` : version;
   const folder = FOLDERS[name];
   if (name === 'fedora-coreos') {
@@ -38,7 +38,11 @@ export function imagePaths({ name, channel, version }: Os, arch: Architecture): 
     };
   }
   const stem = `${folder}/${release}/${arch === 'x86_64' ? '' : `${arch}/`}${folder}_production_pxe`;
-  return { kernel: `${stem}.vmlinuz`, initrd: `${stem}_image.cpio.gz` };
+  const live = { kernel: `${stem}.vmlinuz`, initrd: `${stem}_image.cpio.gz` };
+  if (!toDisk || name !== 'flatcar') return live;
+  // flatcar-install asks for BASE/VERSION/NAME, so here the architecture comes before the release.
+  const disk = `${folder}/${arch === 'x86_64' ? '' : `${arch}/`}${release}/flatcar_production_image.bin.bz2`;
+  return { ...live, disk, diskSignature: `${disk}.sig` };
 }
 
 export function partsOf(image: OsImage): [Part, string][] {

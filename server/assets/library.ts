@@ -72,7 +72,7 @@ export function createAssetLibrary(options: AssetLibraryOptions): ManagedAssetLi
   const pathOf = ({ os, arch, part }: Need): string => imagePaths(supply.pinned(os, arch), arch)[part] ?? '';
 
   function image(os: Os, arch: Architecture): OsImage {
-    const key = `${os.name} ${os.channel} ${os.version} ${arch}`;
+    const key = `${os.name} ${os.channel} ${os.version} ${arch} ${os.toDisk}`;
     let paths = images.get(key);
     if (!paths) {
       paths = imagePaths(supply.pinned(os, arch), arch);

@@ -4,7 +4,7 @@ import type { Group } from '../model/group.js';
 import type { OsImage, OsName } from '../model/os.js';
 import type { Profile } from '../model/profile.js';
 import { Fault, fault } from '../source/diagnostic.js';
-import { BadRequest, type BootRequest, queryOf } from './request.js';
+import { BadRequest, type BootRequest, queryOf, STAGE_KEY, type Stage } from './request.js';
 
 /** What a loader must fetch and pass to the kernel, in iPXE's notation. */
 export interface BootPlan {
@@ -18,8 +18,7 @@ export interface BootPlan {
 export interface LiveSystem {
   name: OsName;
   image: OsImage;
-  /** False for a machine with no config, since Ignition would end its boot on the 404. */
-  runsIgnition: boolean;
+  stage: Stage;
 }
 
 /** COMMAND_LINE_SIZE on x86 and arm64, less the NUL. The kernel silently drops the rest. */
@@ -30,6 +29,8 @@ const ROOM_FOR_REQUEST = 300;
 // What each request fills in. No argument can hold a control character of its own.
 const ORIGIN = '\x01';
 const QUERY = '\x02';
+
+const CONFIG_URL = '.config.url=';
 
 const FIRST_BOOT: Record<OsName, string[]> = {
   flatcar: ['flatcar.first_boot=1'],
@@ -45,14 +46,16 @@ export function assetNamedBy(url: string): string | undefined {
   return path && percentDecode(path);
 }
 
-function systemArgs({ name, image, runsIgnition }: LiveSystem, own: readonly string[]): string[] {
+function systemArgs({ name, image, stage }: LiveSystem, own: readonly string[]): string[] {
   const args = [...FIRST_BOOT[name]];
   const sets = (setting: string) => own.some((arg) => arg.includes(setting));
   if (image.rootfs && !sets('coreos.live.rootfs_url=')) {
     args.unshift(`coreos.live.rootfs_url=${ORIGIN}${assetPath(image.rootfs)}`);
   }
-  if (runsIgnition && !sets('.config.url=')) {
-    args.push(`${name === 'container-linux' ? 'coreos' : 'ignition'}.config.url=${ORIGIN}/ignition${QUERY}`);
+  if (!sets(CONFIG_URL)) {
+    args.push(
+      `${name === 'container-linux' ? 'coreos' : 'ignition'}.config.url=${ORIGIN}/ignition?${QUERY}${STAGE_KEY}=${stage}`,
+    );
   }
   return args;
 }
@@ -82,7 +85,7 @@ function filledIn(line: string): BootPlan['commandLine'] {
     const origin = request.origin();
     let filled = '';
     for (const piece of pieces) {
-      if (piece === QUERY) filled += request.labels.size > 0 ? `?${queryOf(request.labels)}` : '';
+      if (piece === QUERY) filled += request.labels.size > 0 ? `${queryOf(request.labels)}&` : '';
       else filled += piece === ORIGIN ? origin : piece;
     }
     if (filled.length + wideBytes <= MAX_COMMAND_LINE) return filled;
@@ -98,6 +101,14 @@ export function bootPlan(group: Group, profile: Profile, system: LiveSystem | un
   if (!kernel) return undefined;
   const args = [...profile.args, ...group.kernelArgs];
   const initrds = [...profile.initrds];
+  if (system?.stage === 'install' && args.some((arg) => arg.includes(CONFIG_URL))) {
+    const hint = 'Remove that argument: firesteel gives the live system a config that installs it.';
+    throw fault(
+      profile.locate(['install'], 'key'),
+      'a kernel argument names a config, so nothing would be installed',
+      hint,
+    );
+  }
   if (system) {
     args.unshift(...systemArgs(system, args));
     const name = system.name === 'fedora-coreos' ? '--name main ' : '';

@@ -1,15 +1,26 @@
 import type { AssetLibrary } from '../assets/library.js';
 import type { Catalog } from '../catalog/catalog.js';
-import type { Group } from '../model/group.js';
+import type { PxeClient } from '../catalog/groups.js';
+import { groupOfClaim, type Selection, select } from '../inventory/selection.js';
+import type { Sources } from '../inventory/view.js';
+import { compareGroups, type Group } from '../model/group.js';
 import { architectureOf, type Machine } from '../model/machine.js';
 import type { Profile } from '../model/profile.js';
 import { type Diagnostic, Fault, fault, warning } from '../source/diagnostic.js';
 import { assetNamedBy } from './boot-plan.js';
+import { type LocalBoot, localBootOf, localBootScript } from './local-boot.js';
+import { machineVariables } from './machine-variables.js';
 import { Renderer, type RendererOptions, type Resource } from './renderer.js';
 import { BadRequest, type BootRequest } from './request.js';
 
 /** Which profile a machine gets, or why none. */
-export type Decision = { outcome: 'matched'; group: Group; profile: Profile } | Denial;
+type Match = { outcome: 'matched'; group: Group; profile: Profile } | Denial;
+
+export type Decision = Match & {
+  selection: Selection;
+  /** Set if the machine goes to its own disk, whatever it matches. */
+  localBoot: LocalBoot | undefined;
+};
 
 export interface Denial {
   /**
@@ -23,7 +34,10 @@ export interface Denial {
   diagnostics: readonly Diagnostic[];
 }
 
-export type Answer = { outcome: 'served'; group: Group; profile: Profile; body: string | Buffer } | Denial;
+export type Answer =
+  | { outcome: 'served'; body: string | Buffer; group: Group; profile: Profile; localBoot?: undefined }
+  | { outcome: 'served'; body: string; group: Group | undefined; profile: Profile | undefined; localBoot: LocalBoot }
+  | Denial;
 
 type Asker = Machine & Pick<BootRequest, 'lacksSmbios'>;
 
@@ -31,6 +45,17 @@ export interface BootService {
   decide(machine: Asker): Decision;
   /** What this machine gets, and why. Every transport asks here. */
   answer(resource: Resource, request: BootRequest): Answer;
+  /** For DHCP: a group that could match, whose loader the machine should get. */
+  couldMatch(client: PxeClient): Group | undefined;
+}
+
+export interface BootOptions extends RendererOptions {
+  /** Only requests over TFTP need `presence`. */
+  images: Pick<AssetLibrary, 'image' | 'prefetch'> & Partial<Pick<AssetLibrary, 'presence'>>;
+  /** Without one, nothing is known of a machine but its request. */
+  inventory?: Sources | undefined;
+  /** The state cannot be written, so an install would be forgotten. */
+  holdsInstalls?: boolean | undefined;
 }
 
 const NO_MATCH: Denial = {
@@ -69,18 +94,22 @@ export function profileOf(catalog: Catalog, group: Group): Profile {
   return catalog.profiles.of(group);
 }
 
-/** Only requests over TFTP need `presence`. */
-type Images = Pick<AssetLibrary, 'prefetch'> & Partial<Pick<AssetLibrary, 'presence'>>;
+/** A config for an installed system may format disks, so a live system gets only what it was booted for. */
+function checkStage({ stage }: BootRequest, { install, file }: Profile, localBoot: LocalBoot | undefined): void {
+  if (!localBoot && (stage === 'install') === (install !== undefined)) return;
+  const booted = stage === 'install' ? 'to be installed' : 'to run from RAM';
+  const now = localBoot?.reason ?? (install ? 'its profile installs' : 'its profile does not install');
+  throw fault({ file }, `the machine was booted ${booted}, but ${now}`, 'Boot it again.');
+}
 
-export function createBootService(options: RendererOptions & { images: Images }): BootService {
-  const { catalog, images } = options;
+export function createBootService(options: BootOptions): BootService {
+  const { catalog, images, inventory, holdsInstalls } = options;
   const renderer = new Renderer(options);
 
-  function decide(machine: Asker): Decision {
-    const group = catalog.groups.best(machine);
+  function match({ group, selected, known }: Selection, lacksSmbios: boolean | undefined): Match {
     const doubt =
-      catalog.groups.doubt(machine, group) ??
-      (machine.lacksSmbios && catalog.groups.doubtWithoutSmbios(machine, group));
+      catalog.groups.doubt(selected, group, known?.record.macs) ??
+      (lacksSmbios && catalog.groups.doubtWithoutSmbios(selected, group));
     if (doubt) return denialFor(doubt);
     if (!group) return NO_MATCH;
     try {
@@ -88,6 +117,26 @@ export function createBootService(options: RendererOptions & { images: Images })
     } catch (thrown) {
       return denialFor(thrown, group);
     }
+  }
+
+  function decide(machine: Asker): Decision {
+    const selection: Selection = inventory
+      ? select(catalog.groups, inventory.records, machine)
+      : { group: catalog.groups.best(machine), selected: machine };
+    const found = match(selection, machine.lacksSmbios);
+    const localBoot = selection.known && localBootOf(selection.known.record, found.profile);
+    if (found.outcome !== 'matched') return { ...found, selection, localBoot };
+    return { outcome: found.outcome, group: found.group, profile: found.profile, selection, localBoot };
+  }
+
+  function couldMatch(client: PxeClient): Group | undefined {
+    const known = inventory?.records.byMac.get(client.mac);
+    if (!known) return catalog.groups.couldMatch(client);
+    const [group] = known.record.macs
+      .flatMap((mac) => catalog.groups.couldMatch({ ...client, mac, given: known.given }) ?? [])
+      .sort(compareGroups);
+    const claim = inventory?.records.claimByMachine.get(known.id);
+    return group ?? (claim && groupOfClaim(claim));
   }
 
   /** GRUB cannot ask for its config again once it has a kernel, so it would never see a misspelt path mended. */
@@ -105,23 +154,36 @@ export function createBootService(options: RendererOptions & { images: Images })
 
   function answer(resource: Resource, request: BootRequest): Answer {
     const decision = decide(request);
-    if (decision.outcome !== 'matched') return decision;
+    const { selection, localBoot } = decision;
+    const isScript = resource === 'ipxe' || resource === 'grub';
+    if (localBoot && isScript) {
+      const { group, profile } = decision;
+      return { outcome: 'served', group, profile, localBoot, body: localBootScript(resource, localBoot) };
+    }
+    if (decision.outcome !== 'matched') {
+      return { outcome: decision.outcome, group: decision.group, diagnostics: decision.diagnostics };
+    }
     const { group, profile } = decision;
     try {
+      if (resource === 'ignition' && request.stage) checkStage(request, profile, localBoot);
+      if (holdsInstalls && profile.install && (isScript || request.stage)) {
+        const hint = 'Give the server a state folder that it can write, with --state-path.';
+        throw fault(profile.locate(['install'], 'key'), 'no install starts, since it could not be remembered', hint);
+      }
       if (request.tftpServer) requireInitrds(profile);
-      const body = renderer.render(resource, { group, profile, request });
+      const machine = () => machineVariables(request, inventory, selection);
+      const body = renderer.render(resource, { group, profile, request, selected: selection.selected, machine });
       if (body === undefined) {
         const diagnostics = [warning({ file: profile.file }, `the profile has no ${FIELDS[resource]}`)];
         return { outcome: 'absent', group, profile, diagnostics };
       }
       // The initrd and root file system download while the machine is still waiting for its kernel.
-      if (profile.os && (resource === 'ipxe' || resource === 'grub'))
-        images.prefetch(profile.os, architectureOf(request));
+      if (profile.os && isScript) images.prefetch(profile.os, architectureOf(request));
       return { outcome: 'served', group, profile, body };
     } catch (thrown) {
       return denialFor(thrown, group, profile);
     }
   }
 
-  return { decide, answer };
+  return { decide, answer, couldMatch };
 }

@@ -1,6 +1,7 @@
 import type { Logger } from 'pino';
 import { headline, isError } from '../source/diagnostic.js';
 import type { Denial } from './boot-service.js';
+import type { LocalBoot } from './local-boot.js';
 
 export const causeOf = ({ diagnostics }: Denial) => diagnostics.find(isError) ?? diagnostics[0];
 
@@ -13,6 +14,10 @@ export function logDenial(log: Logger, noun: string, denial: Denial, fields: obj
     { ...fields, group, profile, status, hint: cause?.hint },
     `no ${noun}${group ? ` for group ${group}` : ''}${status ? ` (${status})` : ''}: ${why}`,
   );
+}
+
+export function logLocalBoot(log: Logger, mac: string | undefined, address: string, { reason }: LocalBoot): void {
+  log.info({ step: 'local', mac, address }, `sent it to its own disk: ${reason}`);
 }
 
 export function logLeaving(log: Logger, mac: string | undefined, address: string): void {

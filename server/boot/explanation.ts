@@ -1,6 +1,7 @@
 import type { Catalog } from '../catalog/catalog.js';
+import { isClaimsGroup } from '../inventory/selection.js';
 import { compareGroups, type Group } from '../model/group.js';
-import type { Machine } from '../model/machine.js';
+import { INVENTORY_PREFIX, labelOf, type Machine } from '../model/machine.js';
 import { acceptedChoice, type Condition, conditionText } from '../model/selector.js';
 import { editDistance } from '../source/suggest.js';
 
@@ -13,8 +14,7 @@ export interface Rival {
 const MOST_RIVALS = 5;
 const LONGEST_COMPARED = 64;
 
-const sentFor = ({ key }: Condition, { labels, address }: Machine) =>
-  key === 'cidr' ? address : (labels.get(key) ?? '');
+const sentFor = ({ key }: Condition, machine: Machine) => (key === 'cidr' ? machine.address : labelOf(machine, key));
 
 /** From 0 for a value that is a slip away from the machine's, to 1 for one that has nothing to do with it. */
 function remoteness(condition: Condition, machine: Machine): number {
@@ -29,10 +29,13 @@ function unmetReason(condition: Condition, machine: Machine): string {
   const sent = sentFor(condition, machine);
   const wanted = conditionText(condition).replace(/(?<=.{100}).+/s, '…');
   if (condition.key === 'cidr') return `wants ${wanted}, and the address is ${sent}`;
+  if (machine.given?.has(condition.key)) return `wants ${wanted}, and an operator set ${sent}`;
+  if (condition.key.startsWith(INVENTORY_PREFIX)) return `wants ${wanted}, and no operator has set that`;
   return `wants ${wanted}, and ${sent === '' ? `no ${condition.key} was sent` : `the machine sent ${sent}`}`;
 }
 
 function outrankedReason(loser: Group, winner: Group): string {
+  if (isClaimsGroup(winner)) return 'matches too, but a claim holds the machine';
   const [own, theirs] = [loser.selector, winner.selector];
   if (own.conditions.length < theirs.conditions.length) return 'matches too, but has fewer selectors';
   if (own.exactConditions < theirs.exactConditions) return 'matches too, but has fewer exact selectors';

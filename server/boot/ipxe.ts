@@ -1,9 +1,11 @@
 import type { BootPlan } from './boot-plan.js';
-import { type BootRequest, HEX_LABELS } from './request.js';
+import { LEAVE_SETTING } from './local-boot.js';
+import { type BootRequest, HEX_LABELS, PLATFORM_KEY, VENDOR_KEY } from './request.js';
 
 const hexLabels = Array.from(HEX_LABELS, ([key, label]) => `${key}=\${${label}:hexraw}`).join('&');
 /** `netX` is the NIC that booted, where `net0` is only the first. */
 const QUERY = `mac=\${netX/mac:hexhyp}&uuid=\${uuid}&${hexLabels}&arch=\${firesteel-arch}`;
+const FACTS = `${VENDOR_KEY}=\${manufacturer:hexraw}&${PLATFORM_KEY}=\${platform}`;
 /** Five minutes. */
 export const TRIES_BEFORE_LEAVING = 60;
 
@@ -18,7 +20,8 @@ export const FIRST_SCRIPT = `#!ipxe
 set firesteel-arch \${buildarch}
 iseq \${buildarch} i386 && cpuid --ext 29 && set firesteel-arch x86_64 ||
 :ask
-chain --autofree ipxe?${QUERY} ||
+chain --autofree ipxe?${QUERY}&${FACTS} ||
+isset \${${LEAVE_SETTING}} && goto leave ||
 echo firesteel has nothing to boot for \${netX/mac} yet, and its log says why. Asking again in 5 seconds.
 sleep 5
 inc firesteel-tries
@@ -26,6 +29,7 @@ iseq \${firesteel-tries} ${TRIES_BEFORE_LEAVING} || goto ask
 clear firesteel-tries
 imgfetch unmatched?${QUERY} || goto ask
 echo No group selects this machine, so it goes on to its next boot device.
+:leave
 exit 1
 `;
 

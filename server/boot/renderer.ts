@@ -12,29 +12,26 @@ import type { Variables } from '../template/template.js';
 import { type BootPlan, bootPlan, type LiveSystem } from './boot-plan.js';
 import { envFile } from './env-file.js';
 import { grubConfig } from './grub.js';
+import { withReport } from './hardware-report.js';
 import { assembleIgnition, hasIgnition } from './ignition.js';
+import { diskFor, installerConfig } from './installer.js';
 import { ipxeScript } from './ipxe.js';
-import type { BootRequest } from './request.js';
+import { queryOf } from './request.js';
 import { refuseActiveText } from './request-text.js';
 import { checkUserData } from './user-data.js';
-import { variablesFor } from './variables.js';
+import { type Subject, variablesFor } from './variables.js';
 
 /** The files that a machine can ask for. */
 export const RESOURCES = ['ipxe', 'grub', 'ignition', 'generic', 'cloud', 'metadata'] as const;
 export type Resource = (typeof RESOURCES)[number];
-
-/** One machine's request, and the group and profile that it won. */
-export interface Subject {
-  group: Group;
-  profile: Profile;
-  request: BootRequest;
-}
 
 export interface RendererOptions {
   catalog: Catalog;
   images: Pick<AssetLibrary, 'image'>;
   /** Keys for every machine. */
   sshKeys: readonly string[];
+  /** OpenPGP keys that installers trust in place of Flatcar's. */
+  flatcarKey?: Buffer | undefined;
 }
 
 interface Rendered {
@@ -80,6 +77,10 @@ export class Renderer {
   });
   /** By profile, or by group for one that adds arguments. */
   readonly #plans = new Map<Profile | Group, { system: LiveSystem | undefined; plan: BootPlan | undefined }>();
+  /** The groups for which a template has read what the inventory knows. That is then part of the key. */
+  readonly #readMachine = new Set<string>();
+  /** By the config that the report is added to. */
+  readonly #reporting = new WeakMap<Buffer, (url: string) => string>();
   #generation = 0;
 
   constructor(options: RendererOptions) {
@@ -92,33 +93,59 @@ export class Renderer {
       this.#generation = this.#options.catalog.generation;
       this.#configs.clear();
       this.#plans.clear();
+      this.#readMachine.clear();
     }
-    const { group, profile, request } = subject;
-    if (resource === 'ignition') return this.#ignition(subject);
-    if (resource === 'metadata') return envFile(variablesFor(group, profile, request), request);
+    const { profile, request } = subject;
+    if (resource === 'ignition') return request.stage ? this.#liveConfig(subject) : this.#ignition(subject);
+    if (resource === 'metadata') return envFile(variablesFor(subject), request);
     if (resource === 'generic' || resource === 'cloud') return this.#text(resource, subject);
     const plan = this.#plan(subject);
+    if (profile.install) diskFor(subject.group, profile, request);
     return plan && (resource === 'ipxe' ? ipxeScript(plan, request) : grubConfig(plan, request, profile));
   }
 
   #plan({ group, profile, request }: Subject): BootPlan | undefined {
-    const system = profile.os && {
+    const system: LiveSystem | undefined = profile.os && {
       name: profile.os.name,
       image: this.#options.images.image(profile.os, architectureOf(request)),
-      runsIgnition: hasIgnition(group, profile, this.#options.sshKeys),
+      stage: profile.install ? 'install' : 'live',
     };
-    const owner = group.kernelArgs.length > 0 ? group : profile;
+    const owner = group.kernelArgs.length + group.scriptErrors.length > 0 ? group : profile;
     const known = this.#plans.get(owner);
-    if (known && known.system?.image === system?.image && known.system?.runsIgnition === system?.runsIgnition)
-      return known.plan;
+    if (known && known.system?.image === system?.image) return known.plan;
     const plan = bootPlan(group, profile, system);
     this.#plans.set(owner, { system, plan });
     return plan;
   }
 
-  #ignition(subject: Subject): Buffer | undefined {
+  /** The machine's own config is rendered for an installer too, so that none starts which could not finish. */
+  #liveConfig(subject: Subject): string | Buffer {
     const { group, profile, request } = subject;
-    if (!hasIgnition(group, profile, this.#options.sshKeys)) return undefined;
+    const { images, sshKeys, flatcarKey } = this.#options;
+    const own = this.#assembled(subject);
+    if (profile.os && profile.install) {
+      this.#plan(subject);
+      const image = images.image(profile.os, architectureOf(request));
+      return installerConfig({
+        ...subject,
+        image,
+        sshKeys,
+        flatcarKey,
+        hasConfig: hasIgnition(group, profile, sshKeys),
+      });
+    }
+    if (!request.labels.has('mac')) return own;
+    const reporting = this.#reporting.get(own) ?? withReport(String(own));
+    this.#reporting.set(own, reporting);
+    return reporting(`${request.origin()}/report/hardware?${queryOf(request.labels)}`);
+  }
+
+  #ignition(subject: Subject): Buffer | undefined {
+    return hasIgnition(subject.group, subject.profile, this.#options.sshKeys) ? this.#assembled(subject) : undefined;
+  }
+
+  #assembled(subject: Subject): Buffer {
+    const { group, profile, request } = subject;
     const { body, spec = '' } = this.#remembered('ignition', subject, (variables) => {
       const { config } = assembleIgnition({ ...this.#options, group, profile }, templateRenderer(subject, variables));
       return { body: Buffer.from(serializeConfig(config)), spec: config.version };
@@ -139,22 +166,20 @@ export class Renderer {
     return this.#remembered(folder, subject, make).body;
   }
 
-  #remembered(
-    resource: Resource,
-    { group, profile, request }: Subject,
-    make: (variables: Variables) => Rendered,
-  ): Rendered {
-    const groupKey = `${resource}\0${group.file}`;
+  #remembered(resource: Resource, subject: Subject, make: (variables: Variables) => Rendered): Rendered {
+    const { group, profile, request } = subject;
+    // A claim's group comes and goes with no change to the catalog, so the profile counts too.
+    const groupKey = `${resource}\0${group.file}\0${profile.file}`;
     const requestKey = `${groupKey}\0${request.address}\0${request.rawQuery}`;
     const known = this.#configs.get(groupKey) ?? this.#configs.get(requestKey);
     if (known) return known;
-    let key = groupKey;
-    const rendered = make(
-      variablesFor(group, profile, request, () => {
-        key = requestKey;
-      }),
-    );
-    this.#configs.set(key, rendered);
+    const machineKey = () => `${requestKey}\0${JSON.stringify(subject.machine())}`;
+    const forMachine = this.#readMachine.has(groupKey) && this.#configs.get(machineKey());
+    if (forMachine) return forMachine;
+    const read = new Set<string>();
+    const rendered = make(variablesFor(subject, (what) => read.add(what)));
+    if (read.has('machine')) this.#readMachine.add(groupKey);
+    this.#configs.set(read.has('machine') ? machineKey() : read.size > 0 ? requestKey : groupKey, rendered);
     return rendered;
   }
 }

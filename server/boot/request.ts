@@ -2,6 +2,13 @@ import { parseMac } from '../model/mac.js';
 import { labelName, type Machine, SCRIPT_LABELS } from '../model/machine.js';
 import { error, Fault, type Location } from '../source/diagnostic.js';
 
+/** Which live system asks for its Ignition config: one that is to run, or one that is to install. */
+export type Stage = 'live' | 'install';
+export const STAGE_KEY = 'firesteel';
+export const VENDOR_KEY = 'firesteel_vendor';
+export const PLATFORM_KEY = 'firesteel_platform';
+const OWN_PAIR = new RegExp(`(?:^|&)(${STAGE_KEY}|${VENDOR_KEY}|${PLATFORM_KEY})=([^&]*)`, 'g');
+
 /** A machine's request for one of its boot files, whatever carried it. */
 export interface BootRequest extends Machine {
   rawQuery: string;
@@ -13,6 +20,11 @@ export interface BootRequest extends Machine {
   tftpServer?: string;
   /** The loader cannot read the machine's UUID and serial number, so they are unknown rather than empty. */
   lacksSmbios?: boolean;
+  /** Set only on the URL that a boot script gives. */
+  stage?: Stage | undefined;
+  /** For the inventory alone. */
+  vendor?: string | undefined;
+  platform?: string | undefined;
 }
 
 /** A fault in what the client sent, and not in the operator's files. */
@@ -54,6 +66,18 @@ export function labelsOf(query: Iterable<readonly [string, string]>): Map<string
     ? 'Only iPXE fills in ${…}. Did something else ask?'
     : 'Send one like 52:54:00:a1:9c:ae.';
   throw new BadRequest(`"${written.slice(0, 80)}" is not a MAC address`, hint);
+}
+
+/** Parts a query's labels from what firesteel's own scripts add to them. Throws a BadRequest. */
+export function splitQuery(query: string): Pick<BootRequest, 'rawQuery' | 'stage' | 'vendor' | 'platform'> {
+  if (!query.includes(STAGE_KEY)) return { rawQuery: query };
+  const own = new Map(Array.from(query.matchAll(OWN_PAIR), ([, key, value]) => [key, value]));
+  const rawQuery = query.replace(OWN_PAIR, '').replace(/^&/, '');
+  const stage = own.get(STAGE_KEY);
+  if (stage !== undefined && stage !== 'live' && stage !== 'install')
+    throw new BadRequest(`"${STAGE_KEY}" cannot be a label`);
+  const vendor = Buffer.from(own.get(VENDOR_KEY) ?? '', 'hex').toString();
+  return { rawQuery, stage, vendor, platform: own.get(PLATFORM_KEY) };
 }
 
 const percentEncoded = (character: string) => `%${character.charCodeAt(0).toString(16).toUpperCase().padStart(2, '0')}`;

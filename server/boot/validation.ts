@@ -3,16 +3,18 @@ import { allowsLogin, embeddedSshKeys } from '../ignition-config/index.js';
 import type { Entry } from '../model/entry.js';
 import type { Group } from '../model/group.js';
 import { SCRIPT_LABELS } from '../model/machine.js';
+import type { Profile } from '../model/profile.js';
 import { isPublicKey, keyDiagnostic } from '../model/ssh-key.js';
 import { attempt, type Diagnostic, Fault, headline, warning } from '../source/diagnostic.js';
-import { RequestText, type Variables } from '../template/template.js';
+import { RequestText, type Value, type Variables } from '../template/template.js';
 import { profileOf } from './boot-service.js';
 import { assembleIgnition, hasIgnition } from './ignition.js';
 import { checkImagesForGrub, checkSelector } from './loader-checks.js';
+import { machineVariables } from './machine-variables.js';
 import { type AssetIndex, checkReferences, diagnosticsFrom, tidy } from './references.js';
-import { Renderer, type RendererOptions, type Subject, templateRenderer, textConfig } from './renderer.js';
-import { type BootRequest, queryOf } from './request.js';
-import { variablesFor } from './variables.js';
+import { Renderer, type RendererOptions, templateRenderer, textConfig } from './renderer.js';
+import { queryOf } from './request.js';
+import { type Subject, variablesFor } from './variables.js';
 
 /** What the first script might send. A group's own selector replaces these. */
 const EXAMPLE_LABELS = {
@@ -25,30 +27,50 @@ const EXAMPLE_LABELS = {
 };
 
 const EXAMPLE_SERVER = '192.0.2.1';
+const EXAMPLE_ADDRESS = '192.0.2.100';
 
-function exampleRequest(group: Group): BootRequest {
-  const { labels: own, address } = exampleMachine(group);
+/** A machine of which the inventory knows all that it can. */
+const EXAMPLE_RECORD: Variables = {
+  name: 'node1',
+  zone: 'zone1',
+  claim: 'claim1',
+  vendor: 'Example',
+  firmware: 'uefi',
+  cpus: 1,
+  memory_bytes: 2 ** 32,
+  virtual: false,
+  disks: [{ name: 'sda', bytes: 10 ** 11, rotational: false, model: 'Example', link: '/dev/disk/by-id/ata-Example' }],
+  nics: [{ name: 'eth0', mac: EXAMPLE_LABELS.mac }],
+};
+
+function exampleSubject(group: Group, profile: Profile): Subject {
+  const { labels: own, address, given } = exampleMachine(group);
   const labels = new Map([...Object.entries(EXAMPLE_LABELS), ...own]);
-  return { labels, address, rawQuery: queryOf(labels), origin: () => `http://${EXAMPLE_SERVER}:8080` };
+  const request = { labels, address, given, rawQuery: queryOf(labels), origin: () => `http://${EXAMPLE_SERVER}:8080` };
+  const machine = () => ({
+    ...machineVariables({ ...request, address: address || EXAMPLE_ADDRESS }),
+    ...EXAMPLE_RECORD,
+  });
+  return { group, profile, request, selected: request, machine };
 }
 
-/** Runs `check` with variables whose query has every label that a template asks for. */
-function withAnyQuery(
-  { group, profile, request }: Subject,
-  check: (variables: Variables) => readonly Diagnostic[],
-): readonly Diagnostic[] {
+/** Runs `check` with variables whose query and machine have every label that a template asks for. */
+function withAnyQuery(subject: Subject, check: (variables: Variables) => readonly Diagnostic[]): readonly Diagnostic[] {
   const madeUp = new Set<string>();
-  const variables = variablesFor(group, profile, request);
+  const withAny = (labels: Variables, example: Value) =>
+    new Proxy(labels, {
+      getOwnPropertyDescriptor(_, label) {
+        if (typeof label === 'string' && !Object.hasOwn(labels, label)) {
+          madeUp.add(label);
+          labels[label] = example;
+        }
+        return Reflect.getOwnPropertyDescriptor(labels, label);
+      },
+    });
+  const machine = () => ({ ...subject.machine(), labels: withAny({}, 'example') });
+  const variables = variablesFor({ ...subject, machine });
   const asked = variables.request as { query: Variables };
-  asked.query = new Proxy(asked.query, {
-    getOwnPropertyDescriptor(query, label) {
-      if (typeof label === 'string' && !Object.hasOwn(query, label)) {
-        madeUp.add(label);
-        query[label] = new RequestText('example');
-      }
-      return Reflect.getOwnPropertyDescriptor(query, label);
-    },
-  });
+  asked.query = withAny(asked.query, new RequestText('example'));
   const found = attempt(() => check(variables));
   if (!(found instanceof Fault)) return found;
   // A fault that quotes the made-up value may not arise with a real one.
@@ -104,6 +126,12 @@ function checkIgnitionUrl({ group, profile }: Subject): Diagnostic[] {
   return [warning(profile.locate(['boot', 'args']), message, `Add ${lost.key}=… to the URL, or use "os".`)];
 }
 
+function checkInstallDisk({ group, profile }: Subject): Diagnostic[] {
+  if (group.installDisk === undefined || profile.install) return [];
+  const hint = `To install, add "install": {} to ${profile.file}.`;
+  return [warning(group.locate(['profile']), 'the group names a disk, and its profile runs from RAM', hint)];
+}
+
 function checkGrub(subject: Subject, renderer: Renderer): Diagnostic[] {
   const request = { ...subject.request, tftpServer: EXAMPLE_SERVER };
   return [
@@ -117,6 +145,7 @@ function checkGroup(subject: Subject, renderer: Renderer, options: RendererOptio
     ...diagnosticsFrom(() => renderer.render('ipxe', subject)),
     ...(subject.group.loader === 'grub' ? checkGrub(subject, renderer) : []),
     ...checkIgnitionUrl(subject),
+    ...checkInstallDisk(subject),
     ...checkIgnition(subject, options),
     ...(['generic', 'cloud'] as const).flatMap((folder) =>
       withAnyQuery(subject, (variables) => {
@@ -156,7 +185,7 @@ export function validateCatalog(options: RendererOptions & { images: AssetIndex 
   for (const group of groups) {
     const profile = attempt(() => profileOf(catalog, group));
     if (profile instanceof Fault) continue;
-    for (const diagnostic of tidy(checkGroup({ group, profile, request: exampleRequest(group) }, renderer, options))) {
+    for (const diagnostic of tidy(checkGroup(exampleSubject(group, profile), renderer, options))) {
       const key = headline(diagnostic);
       if (reported.has(key)) continue;
       const entry = rendered.get(key) ?? { diagnostic, ids: [] };

@@ -104,11 +104,12 @@ export class Groups {
     return Array.from(this.#broken.values()).some(({ couldBeAnyone }) => couldBeAnyone);
   }
 
-  /** The fault of a broken file that, once mended, might take this machine from `winner`. */
-  doubt(machine: Machine, winner: Group | undefined): Fault | undefined {
+  /** The fault of a broken file that, once mended, might take this machine from `winner`. `macs` are all its own. */
+  doubt(machine: Machine, winner: Group | undefined, macs?: readonly string[]): Fault | undefined {
     for (const { fault, names, couldBeAnyone } of this.#broken.values()) {
       if (couldBeAnyone && !(winner && namesMachines(winner.selector))) return fault;
       if (IDENTITY_LABELS.some((key) => names.has(`${key}=${machine.labels.get(key)?.toLowerCase()}`))) return fault;
+      if (macs?.some((mac) => names.has(`mac=${mac}`))) return fault;
     }
     return undefined;
   }

@@ -23,7 +23,7 @@ function allPicks(group: Group): Picks[] {
 function machineOf(picks: Picks): Machine {
   const labels = new Map(Array.from(picks, ([key, { example }]) => [key, example]));
   labels.delete('cidr');
-  return { labels, address: picks.get('cidr')?.example ?? '' };
+  return { labels, given: labels, address: picks.get('cidr')?.example ?? '' };
 }
 
 /** Some machine that the group matches, with only the labels that it selects on. */

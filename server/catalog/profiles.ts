@@ -47,6 +47,8 @@ export class Profiles {
   systems(): readonly Os[] {
     if (!this.#systems) {
       const all = Array.from(this.#byFileName.values()).flatMap(({ value }) => value?.os ?? []);
+      // Of two that differ only so, the one that is installed needs all that the other does.
+      all.sort((a, b) => Number(a.toDisk ?? false) - Number(b.toDisk ?? false));
       this.#systems = [...new Map(all.map((os) => [`${os.name}/${os.channel}/${os.version}`, os])).values()];
     }
     return this.#systems;

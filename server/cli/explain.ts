@@ -1,11 +1,15 @@
 import { isIP } from 'node:net';
 import type { Command } from 'commander';
-import type { DataFlags } from '../app/data-directory.js';
+import { type DataFlags, statePathOf } from '../app/data-directory.js';
 import { inspect } from '../app/inspection.js';
+import { readInventory } from '../app/state.js';
 import { type Answer, createBootService } from '../boot/boot-service.js';
 import { rivalsOf } from '../boot/explanation.js';
 import type { Resource } from '../boot/renderer.js';
 import { type BootRequest, labelsOf, queryOf } from '../boot/request.js';
+import { isClaimsGroup } from '../inventory/selection.js';
+import type { Group } from '../model/group.js';
+import { INVENTORY_PREFIX } from '../model/machine.js';
 import { attempt, Fault, formatDiagnostic, printable } from '../source/diagnostic.js';
 import { printJson } from './output.js';
 
@@ -29,6 +33,13 @@ function describe(resource: Resource, answer: Answer): string {
     : String(answer.body).trimEnd();
 }
 
+const pairsText = (pairs: Iterable<[string, string]>) => Array.from(pairs, (pair) => pair.join('=')).join(' ');
+
+function describeGroup(group: Group): string {
+  if (isClaimsGroup(group)) return `${group.id}, the claim that holds this machine`;
+  return `${group.id} (${group.file}), which selects ${group.selector.text || 'every machine'}`;
+}
+
 export function explain(
   mac: string,
   words: string[],
@@ -36,19 +47,24 @@ export function explain(
   command: Command,
 ): Promise<void> {
   const request = requestFrom(mac, words, flags.from, command);
-  return inspect(flags, (options) => {
-    const boot = createBootService(options);
+  return inspect(flags, async (options) => {
+    const inventory = await readInventory(statePathOf(flags), options.catalog);
+    const boot = createBootService({ ...options, inventory });
     const decision = boot.decide(request);
-    const { group, profile } = decision;
-    const rivals = rivalsOf(options.catalog, request, options.catalog.groups.best(request));
-    const answers = profile ? RESOURCES.map((resource) => [resource, boot.answer(resource, request)] as const) : [];
+    const { group, profile, selection, localBoot } = decision;
+    const rivals = rivalsOf(options.catalog, selection.selected, selection.group);
+    const given = Array.from(selection.selected.given ?? []).filter(([key]) => !key.startsWith(INVENTORY_PREFIX));
+    const answers =
+      profile || localBoot ? RESOURCES.map((resource) => [resource, boot.answer(resource, request)] as const) : [];
     const diagnostics = decision.outcome === 'matched' ? [] : decision.diagnostics;
-    if (!profile || answers.some(([, { outcome }]) => outcome === 'held' || outcome === 'refused'))
+    if (!(profile || localBoot) || answers.some(([, { outcome }]) => outcome === 'held' || outcome === 'refused'))
       process.exitCode = 1;
     if (flags.json) {
       return printJson({
         labels: Object.fromEntries(request.labels),
         outcome: decision.outcome,
+        ...(given.length > 0 && { operatorLabels: Object.fromEntries(given) }),
+        localBoot,
         group: group?.id ?? null,
         profile: profile?.id ?? null,
         diagnostics,
@@ -62,8 +78,10 @@ export function explain(
       });
     }
     const summary = [
-      `machine  ${Array.from(request.labels, ([key, value]) => `${key}=${value}`).join(' ')}`,
-      `group    ${group ? `${group.id} (${group.file}), which selects ${group.selector.text || 'every machine'}` : 'none'}`,
+      `machine  ${pairsText(request.labels)}`,
+      ...(given.length > 0 ? [`labels   ${pairsText(given)}`] : []),
+      ...(localBoot ? [`boots    its own disk: ${localBoot.reason}`] : []),
+      `group    ${group ? describeGroup(group) : 'none'}`,
       ...(profile ? [`profile  ${profile.id} (${profile.file})`] : []),
       ...rivals.map(({ group, reason }) => `not      ${group.id}: ${reason}`),
     ];

@@ -22,7 +22,7 @@ function announce(server: RunningServer, { dataPath, webSsl }: ServeFlags, log: 
     { groups, profiles },
     `loaded ${count(groups, 'group')} and ${count(profiles, 'profile')} from ${resolve(dataPath)}`,
   );
-  const [http, tftp, grpc] = [server.http, server.tftp, server.grpc].map(
+  const [http, tftp, grpc, admin] = [server.http, server.tftp, server.grpc, server.admin].map(
     (address) => address && formatAddress(address),
   );
   const ranges = server.dhcp?.subnets.flatMap(({ ranges }) => ranges.map(({ first, last }) => `${first}-${last}`));
@@ -32,9 +32,10 @@ function announce(server: RunningServer, { dataPath, webSsl }: ServeFlags, log: 
     server.nic &&
       (ranges ? `DHCP on ${server.nic.name} for ${ranges.join(' and ')}` : `proxyDHCP on ${server.nic.name}`),
     grpc && `gRPC on ${grpc}`,
+    admin && `admin API on ${admin}`,
   ];
   log.info(
-    { step: 'ready', http, tftp, grpc, interface: server.nic?.name, ranges, hint: nextStep(server, groups) },
+    { step: 'ready', http, tftp, grpc, admin, interface: server.nic?.name, ranges, hint: nextStep(server, groups) },
     `listening: ${listeners.filter(Boolean).join(', ')}`,
   );
 }

@@ -4,6 +4,7 @@ import type { Logger } from 'pino';
 import parseRange from 'range-parser';
 import { createFileSender, type SendOutcome } from '../assets/file-sender.js';
 import type { AssetLibrary, OpenAsset } from '../assets/library.js';
+import type { Recorder } from '../boot/recorder.js';
 import { Fault, printable } from '../source/diagnostic.js';
 
 const RETRY_AFTER_SECONDS = 10;
@@ -77,8 +78,7 @@ function decodePath(encodedPath: string): string | undefined {
 /** Files that are served under one prefix. */
 export interface Shelf {
   prefix: string;
-  /** For the log. */
-  step: string;
+  step: 'asset' | 'loader';
   open(path: string): Promise<OpenAsset | undefined>;
   /** Whether clients look for this file on every boot, and do without. */
   isOptional?(path: string): boolean;
@@ -90,11 +90,16 @@ export function serveAssets(options: {
   assets: AssetLibrary;
   shelf?: Shelf;
   macOf?: ((address: string) => string | undefined) | undefined;
+  recorder?: Recorder | undefined;
   log: Logger;
   stallMs?: number;
 }): (request: IncomingMessage, response: ServerResponse, encodedPath: string) => void {
-  const { assets, macOf, log } = options;
-  const shelf = options.shelf ?? { prefix: '/assets/', step: 'asset', open: (path: string) => assets.open(path) };
+  const { assets, macOf, recorder, log } = options;
+  const shelf: Shelf = options.shelf ?? {
+    prefix: '/assets/',
+    step: 'asset',
+    open: (path: string) => assets.open(path),
+  };
   const sendFile = createFileSender({ stallMs: options.stallMs ?? STALL_MS });
 
   async function send(request: IncomingMessage, response: ServerResponse, path: string, asset: OpenAsset) {
@@ -123,11 +128,13 @@ export function serveAssets(options: {
     const address = request.socket.remoteAddress?.replace(/^::ffff:/, '') ?? '';
     const fields = { step: shelf.step, mac: macOf?.(address), address, path };
     const shown = printable(shelf.prefix + path);
+    const record = (failure?: string) => recorder?.sent(shelf.step, address, path, failure);
     const began = performance.now();
     try {
       const asset = await shelf.open(path);
       if (!asset) {
         const level = shelf.isOptional?.(path) ? 'debug' : 'warn';
+        if (level === 'warn') record('it is not in the assets folder');
         log[level]({ ...fields, status: 404 }, `asked for ${shown}, which is not in the assets folder`);
         return withhold(response, 404, 'No such asset.');
       }
@@ -139,12 +146,14 @@ export function serveAssets(options: {
         ms: Math.round(performance.now() - began),
       };
       if (result?.outcome === 'sent') shelf.onSent?.(address, path);
+      if (result) record(result.outcome === 'sent' ? undefined : BREAKS[result.outcome]);
       if (!result) log.debug(done, `asked about ${shown}`);
       else if (result.outcome === 'sent') log.info(done, `fetched ${shown} (${result.bytes} bytes)`);
       else log.warn(done, `got only ${result.bytes} bytes of ${shown}: ${BREAKS[result.outcome]}`);
     } catch (thrown) {
       const cause = thrown instanceof Fault ? { hint: thrown.diagnostics[0]?.hint } : { err: thrown };
       log.warn({ ...fields, status: 503, ...cause }, `cannot have ${shown}: ${(thrown as Error).message}`);
+      record((thrown as Error).message);
       if (response.headersSent) response.destroy();
       // The cause names paths and hosts, and this port is public.
       else

@@ -1,8 +1,9 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Logger } from 'pino';
 import { type Answer, type BootService, type Denial, denialFor } from '../boot/boot-service.js';
-import { causeOf, logDenial, logLeaving } from '../boot/denial-log.js';
+import { causeOf, logDenial, logLeaving, logLocalBoot } from '../boot/denial-log.js';
 import { FIRST_SCRIPT } from '../boot/ipxe.js';
+import type { Recorder } from '../boot/recorder.js';
 import { RESOURCES, type Resource } from '../boot/renderer.js';
 import type { BootRequest } from '../boot/request.js';
 import { attempt, Fault } from '../source/diagnostic.js';
@@ -14,6 +15,7 @@ export type Endpoint = (message: IncomingMessage, response: ServerResponse, rawQ
 
 export interface BootFilesOptions {
   boot: BootService;
+  recorder: Recorder;
   signer: Signer | undefined;
   /** Told which machine has an address, so that its later downloads are logged under its MAC. */
   onSeen(address: string, mac: string): void;
@@ -64,7 +66,7 @@ function signatureForms(signer: Signer, log: Logger): Form[] {
 }
 
 /** The endpoints that a booting machine asks, by path. */
-export function bootEndpoints({ boot, signer, onSeen, macOf, log }: BootFilesOptions): Map<string, Endpoint> {
+export function bootEndpoints({ boot, recorder, signer, onSeen, macOf, log }: BootFilesOptions): Map<string, Endpoint> {
   function firstScript(form: Form): Endpoint {
     return (message, response) => {
       const address = plainAddress(message.socket.remoteAddress);
@@ -95,6 +97,7 @@ export function bootEndpoints({ boot, signer, onSeen, macOf, log }: BootFilesOpt
       const mac = request?.labels.get('mac');
       const address = request?.address ?? plainAddress(message.socket.remoteAddress);
       if (mac) onSeen(address, mac);
+      if (request && form === PLAIN && message.method === 'GET') recorder.answered(resource, request, answer);
       if (answer.outcome !== 'served') {
         return deny(response, noun, answer, {
           step,
@@ -104,8 +107,10 @@ export function bootEndpoints({ boot, signer, onSeen, macOf, log }: BootFilesOpt
         });
       }
       form.send(response, type, answer.body);
+      if (answer.localBoot) return logLocalBoot(log, mac, address, answer.localBoot);
       const [group, profile] = [answer.group.id, answer.profile.id];
-      stepLog.info({ mac, address, group, profile }, `sent the ${form.wording}${noun}`);
+      const whose = request?.stage === 'install' ? "installer's " : '';
+      stepLog.info({ mac, address, group, profile }, `sent the ${form.wording}${whose}${noun}`);
     };
   }
 

@@ -1,6 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import type { TLSSocket } from 'node:tls';
-import { BadRequest, type BootRequest, labelsOf } from '../boot/request.js';
+import { BadRequest, type BootRequest, labelsOf, splitQuery } from '../boot/request.js';
 
 const HOST = /^(?:[\w.-]{1,253}|\[[0-9a-f:.]{2,45}\])(:\d{1,5})?$/i;
 const IGNITION_TYPE = /application\/vnd\.coreos\.ignition\+json\s*;\s*version="?(\d+\.\d+\.\d+)/g;
@@ -31,9 +31,13 @@ function newestSpecOf(accept: string | undefined): string | undefined {
 }
 
 /** Throws a BadRequest. */
-export function bootRequestOf(message: IncomingMessage, rawQuery: string): BootRequest {
+export function bootRequestOf(message: IncomingMessage, query: string): BootRequest {
+  const { rawQuery, stage, vendor, platform } = splitQuery(query);
   return {
     labels: labelsOf(new URLSearchParams(rawQuery)),
+    stage,
+    vendor,
+    platform,
     address: plainAddress(message.socket.remoteAddress),
     rawQuery,
     origin: () => originOf(message),

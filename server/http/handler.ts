@@ -1,16 +1,21 @@
 import type { RequestListener } from 'node:http';
 import express from 'express';
 import type { AssetLibrary } from '../assets/library.js';
+import type { ReportDesk } from '../boot/reports.js';
 import { serveAssets } from './assets.js';
 import { type BootFilesOptions, bootEndpoints } from './boot-files.js';
 import { serveLoaders } from './loaders.js';
+import { reportEndpoints } from './reports.js';
 import { sendText } from './respond.js';
 
 const ASSETS = '/assets/';
 
 /** All that the boot port answers, in the order in which it is tried. */
-export function createHandler(options: BootFilesOptions & { assets: AssetLibrary }): RequestListener {
+export function createHandler(
+  options: BootFilesOptions & { assets: AssetLibrary; takeReport: ReportDesk },
+): RequestListener {
   const endpoints = bootEndpoints(options);
+  const reports = reportEndpoints(options);
   const assets = serveAssets(options);
   const loaders = serveLoaders(options);
 
@@ -25,14 +30,17 @@ export function createHandler(options: BootFilesOptions & { assets: AssetLibrary
     const written = mark < 0 ? url : url.slice(0, mark);
     // shim doubles the leading slash.
     const path = written.startsWith('//') ? written.replace(/^\/+/, '/') : written;
+    const query = mark < 0 ? '' : url.slice(mark + 1);
     try {
+      const report = message.method === 'POST' && reports.get(path);
+      if (report) return report(message, response, query);
       if (message.method !== 'GET' && message.method !== 'HEAD') {
         response.setHeader('Allow', 'GET, HEAD');
         return sendText(response, 405, 'Only GET and HEAD are served here.');
       }
       // What machines ask for is answered ahead of Express, which would make each request several times dearer.
       const endpoint = endpoints.get(path);
-      if (endpoint) endpoint(message, response, mark < 0 ? '' : url.slice(mark + 1));
+      if (endpoint) endpoint(message, response, query);
       else if (path.startsWith(ASSETS)) assets(message, response, path.slice(ASSETS.length));
       else if (!loaders(message, response, path)) pages(message, response);
     } catch (err) {

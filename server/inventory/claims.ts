@@ -12,7 +12,7 @@ import { capacityOf, isNamed, type Sources, summaryOf } from './view.js';
 const GIB = 1024 ** 3;
 const GB = 1000 ** 3;
 /** The kernel and the firmware keep some memory, so a machine with 16 GiB reports a little less. */
-const REPORTED_SHARE_OF_MEMORY = 0.93;
+const REPORTED_SHARE_OF_MEMORY = 0.95;
 
 interface Candidate extends KnownMachine {
   capacity: Capacity;
@@ -31,13 +31,21 @@ function testsOf({ labels = {}, architecture, minCpus, minMemoryBytes, minDiskBy
     wording: `the label ${key}=${value}`,
     holds: ({ given }) => given?.get(key) === value,
   }));
-  const ask = <K extends keyof Capacity>(key: K, wording: string, fits: (has: NonNullable<Capacity[K]>) => boolean) =>
-    tests.push({ wording, holds: ({ capacity: { [key]: has } }) => (has === undefined ? undefined : fits(has)) });
+  const ask = <K extends keyof Capacity>(
+    key: K,
+    wording: string,
+    fits: (has: NonNullable<Capacity[K]>, isStated: boolean) => boolean,
+  ) =>
+    tests.push({
+      wording,
+      holds: ({ record, capacity: { [key]: has } }) =>
+        has === undefined ? undefined : fits(has, record.capacity?.[key] !== undefined),
+    });
   if (architecture) ask('architecture', `the architecture ${architecture}`, (has) => has === architecture);
   if (minCpus) ask('cpus', `${minCpus} CPUs`, (has) => has >= minCpus);
   if (minMemoryBytes) {
-    const least = minMemoryBytes * REPORTED_SHARE_OF_MEMORY;
-    ask('memoryBytes', `${rounded(minMemoryBytes / GIB)} GiB of memory`, (has) => has >= least);
+    const wording = `${rounded(minMemoryBytes / GIB)} GiB of memory`;
+    ask('memoryBytes', wording, (has, isStated) => has >= minMemoryBytes * (isStated ? 1 : REPORTED_SHARE_OF_MEMORY));
   }
   if (minDiskBytes) ask('diskBytes', `a disk of ${rounded(minDiskBytes / GB)} GB`, (has) => has >= minDiskBytes);
   if (virtual !== undefined) ask('virtual', `${virtual ? 'virtual' : 'physical'} hardware`, (has) => has === virtual);

@@ -18,7 +18,13 @@ export interface InstallPlan {
   disk: string;
 }
 
-export type InstallOutcome = { state: 'installed'; macs: readonly string[] } | { state: 'failed'; reason: string };
+export interface InstallOutcome {
+  state: 'installed' | 'failed';
+  /** Why it failed, or what is amiss though it did not. */
+  reason: string | undefined;
+  /** The machine's NICs. */
+  macs?: readonly string[];
+}
 
 const hashOf = (token: string) => createHash('sha256').update(token).digest('hex');
 
@@ -68,9 +74,7 @@ export function finish(sources: Sources, mac: string, token: string, outcome: In
     throw refusal('conflict', 'the token is not that of an install that is under way');
   }
   const { profile, disk } = record.install;
-  const install = { profile, disk, state: outcome.state, at: new Date().toISOString() };
-  if (outcome.state === 'failed') {
-    return [putMachine({ ...record, install: { ...install, reason: clipped(outcome.reason, MAX_DETAIL_LENGTH) } })];
-  }
-  return [putMachine({ ...record, macs: withNics(sources, record.macs, mac, outcome.macs), install })];
+  const reason = outcome.reason && clipped(outcome.reason, MAX_DETAIL_LENGTH);
+  const install = { profile, disk, state: outcome.state, at: new Date().toISOString(), reason };
+  return [putMachine({ ...record, macs: withNics(sources, record.macs, mac, outcome.macs ?? []), install })];
 }

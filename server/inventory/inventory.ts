@@ -13,8 +13,6 @@ import { allRecords, detailsOf, findRecord, recordOf, type Sources, summaryOf } 
 
 /** The operators' service, and the parts that boots read and write. */
 export interface Inventory extends InventoryService, Sources {
-  /** Nothing can be stored, so no install may start. */
-  readOnly: boolean;
   /** Binds the pending claims that can be bound, in a moment. */
   bindSoon(): void;
   close(): Promise<void>;
@@ -23,6 +21,7 @@ export interface Inventory extends InventoryService, Sources {
 export interface InventoryOptions extends Pick<SightingsOptions, 'limits'> {
   store: Store;
   catalog: Catalog;
+  /** Sightings stay in memory, and no claim is bound. */
   readOnly?: boolean | undefined;
   /** Told when work that nobody waits for cannot be stored. */
   onError(error: Error): void;
@@ -93,7 +92,6 @@ export async function openInventory(options: InventoryOptions): Promise<Inventor
 
   return {
     ...sources,
-    readOnly,
     bindSoon,
     get,
     update,

@@ -11,16 +11,17 @@ export interface Selection {
   /** The machine as the selectors saw it. */
   selected: Machine;
   known?: KnownMachine | undefined;
-  /** Set if the group stands for this claim. */
-  claim?: string | undefined;
 }
 
+const CLAIM_FILE = 'claim ';
 const claimGroups = new WeakMap<ClaimRecord, Group>();
+
+export const isClaimsGroup = ({ file }: Group): boolean => file.startsWith(CLAIM_FILE);
 
 /** A claim acts as a group of one machine. */
 export function groupOfClaim(claim: ClaimRecord): Group {
   const text = JSON.stringify({ id: `claim/${claim.name}`, profile: claim.profile });
-  const file = `claim ${claim.name}`;
+  const file = CLAIM_FILE + claim.name;
   const group = claimGroups.get(claim) ?? { ...parseGroup(new SourceFile(file, text)), locate: () => ({ file }) };
   claimGroups.set(claim, group);
   return group;
@@ -44,5 +45,5 @@ export function select(groups: Groups, records: Records, machine: Machine): Sele
   }
   const claim = records.claimByMachine.get(known.id);
   if (!claim || (group && namesMachines(group.selector, NAMING_LABELS))) return { group, selected, known };
-  return { group: groupOfClaim(claim), selected, known, claim: claim.name };
+  return { group: groupOfClaim(claim), selected, known };
 }

@@ -1,10 +1,11 @@
-import { attempt, Fault, fault } from '../source/diagnostic.js';
+import { attempt, type Diagnostic, error, Fault, fault } from '../source/diagnostic.js';
 import { isJsonObject, type Json, type JsonObject, jsonLocator, type Locator, parseJson } from '../source/json.js';
 import type { SourceFile } from '../source/source-file.js';
 import { nearest } from '../source/suggest.js';
 import { bootWords } from './boot-words.js';
 import { conform, respell, type UnknownField } from './document.js';
 import { type Entry, entryOf, unknownFieldWarning } from './entry.js';
+import { installDisk } from './install.js';
 import { SCRIPT_LABELS } from './machine.js';
 import { RESERVATION_FIELDS, type Reservation, reservationOf } from './reservation.js';
 import { groupSchema } from './schemas.js';
@@ -14,6 +15,7 @@ export interface Group extends Entry {
   profile: string;
   selector: Selector;
   kernelArgs: readonly string[];
+  installDisk: string | undefined;
   loader: 'ipxe' | 'grub';
   reservation: Reservation | undefined;
   /** Set if only the selector could be read. Such a group still wins its machines, so that they wait. */
@@ -49,6 +51,24 @@ function refuseReservationForAll(document: JsonObject, locate: Locator): void {
     `"${name}" with no selector: the group would match machines that it should not`,
     `Add "selector": { "mac": … }${otherwise}.`,
   );
+}
+
+/** After a slip here, the install would go to the profile's disk. */
+function diskOf(
+  fields: { install_disk?: string | undefined; install?: { disk?: string | undefined } | undefined },
+  unknown: readonly UnknownField[],
+  locate: Locator,
+  errors: Diagnostic[],
+): string | undefined {
+  for (const { name, path } of unknown) {
+    if (path.length === 1 && !nearest(name, ['install_disk', 'install', 'disk'])) continue;
+    const message = `unknown field "${name}": an install could go to the wrong disk`;
+    errors.push(error(locate(path, 'key'), message, 'Did you mean "install_disk"?'));
+  }
+  const [flat, nested] = [fields.install_disk, fields.install?.disk];
+  if (flat !== undefined && nested !== undefined)
+    errors.push(error(locate(['install'], 'key'), 'the disk is given twice', 'Keep "install_disk".'));
+  return installDisk(flat ?? nested, () => locate(flat === undefined ? ['install', 'disk'] : ['install_disk']), errors);
 }
 
 /** `"rack": 7` can only mean the label 7. */
@@ -87,6 +107,7 @@ export function parseGroup(source: SourceFile): Group {
     profile: fields?.profile ?? '',
     selector,
     kernelArgs: bootWords(fields?.kernel_args, ['kernel_args'], locate, entry.scriptErrors),
+    installDisk: fields && diskOf(fields, unknown, locate, entry.scriptErrors),
     loader: fields?.loader ?? 'ipxe',
     fault: conformed instanceof Fault ? conformed : undefined,
   };

@@ -12,6 +12,8 @@ export interface Os {
   name: OsName;
   channel: string;
   version: string;
+  /** Set if it is installed, and not only run from RAM. */
+  toDisk?: true;
 }
 
 export type Architecture = 'x86_64' | 'arm64';
@@ -22,4 +24,7 @@ export interface OsImage {
   initrd: string;
   /** Fedora CoreOS fetches its root file system by itself, once the kernel runs. */
   rootfs?: string;
+  /** What flatcar-install writes to a disk, and checks it by. */
+  disk?: string;
+  diskSignature?: string;
 }

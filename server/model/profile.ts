@@ -1,10 +1,11 @@
 import { error, fault, warning } from '../source/diagnostic.js';
 import { jsonLocator, type Locator, parseJson } from '../source/json.js';
 import type { SourceFile } from '../source/source-file.js';
-import { didYouMean } from '../source/suggest.js';
+import { didYouMean, nearest } from '../source/suggest.js';
 import { type BootImage, bootWords, parseBootImage } from './boot-words.js';
 import { conform, respell, type UnknownField } from './document.js';
 import { type Entry, entryOf, type Reference, reference, unknownFieldWarning } from './entry.js';
+import { installDisk } from './install.js';
 import { CHANNELS, type Os, type OsName } from './os.js';
 import { profileSchema } from './schemas.js';
 
@@ -14,6 +15,7 @@ export type ConfigFolder = (typeof CONFIG_FOLDERS)[number];
 
 export interface Profile extends Entry {
   os: Os | undefined;
+  install: { disk: string | undefined } | undefined;
   kernel: BootImage | undefined;
   initrds: readonly BootImage[];
   args: readonly string[];
@@ -45,21 +47,35 @@ function checkImages({ os, kernel, initrds, locate, scriptErrors, warnings }: Pr
   }
 }
 
+function checkInstall({ install, os, locate, scriptErrors }: Profile): void {
+  if (!install || (os && os.name !== 'container-linux')) return;
+  const hint = 'Give it an "os" of flatcar or fedora-coreos, or remove "install".';
+  scriptErrors.push(error(locate(['install'], 'key'), 'firesteel cannot install what this profile boots', hint));
+}
+
+/** A config that was written for an installed system may format disks, and would do so on each boot from RAM. */
+function refuseLostInstall(unknown: readonly UnknownField[], locate: Locator): void {
+  const slip = unknown.find(({ name, path }) => path.length === 1 && nearest(name, ['install', 'install_disk']));
+  if (!slip) return;
+  const hint = 'Did you mean "install": { "disk": … }?';
+  throw fault(locate(slip.path, 'key'), `unknown field "${slip.name}": the OS would run from RAM`, hint);
+}
+
 /** Throws a Fault. */
 export function parseProfile(source: SourceFile): Profile {
   const locate = jsonLocator(source);
   const unknown: UnknownField[] = [];
   const fields = conform(profileSchema, respell(profileSchema, parseJson(source), locate, unknown), locate);
-  const warnings = unknown.map((field) =>
-    field.name.toLowerCase() === 'install'
-      ? warning(locate(field.path, 'key'), 'firesteel does not install to disk', 'The OS runs from RAM.')
-      : unknownFieldWarning(field, locate),
-  );
+  refuseLostInstall(unknown, locate);
+  const warnings = unknown.map((field) => unknownFieldWarning(field, locate));
   const entry = entryOf(source.name, fields, locate, warnings);
   const words = (name: string, list?: string[]) => bootWords(list, ['boot', name], locate, entry.scriptErrors);
   const profile: Profile = {
     ...entry,
-    os: fields.os && osOf(fields.os, locate),
+    os: fields.os && { ...osOf(fields.os, locate), ...(fields.install && { toDisk: true }) },
+    install: fields.install && {
+      disk: installDisk(fields.install.disk, () => locate(['install', 'disk']), entry.scriptErrors),
+    },
     kernel: words('kernel', [fields.boot?.kernel ?? '']).map(parseBootImage)[0],
     initrds: words('initrd', fields.boot?.initrd).map(parseBootImage),
     args: words('args', fields.boot?.args),
@@ -70,5 +86,6 @@ export function parseProfile(source: SourceFile): Profile {
     if (name) profile.configs[folder] = reference(name, locate, [`${folder}_id`]);
   }
   checkImages(profile);
+  checkInstall(profile);
   return profile;
 }

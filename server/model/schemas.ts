@@ -36,6 +36,11 @@ export const groupSchema = z
     hostname: text("The machine's name, for firesteel's DHCP server. Defaults to metadata.hostname."),
     metadata: metadata("Variables for templates, over the profile's."),
     kernel_args: list("Kernel arguments, after the profile's."),
+    install_disk: text("The disk that an install goes to, in place of the profile's: a path or a by-id link."),
+    install: z
+      .strictObject({ disk: text('The same as install_disk.') })
+      .optional()
+      .describe('Another way to write install_disk. Only a profile can ask for an install.'),
     loader: z
       .enum(['ipxe', 'grub'])
       .optional()
@@ -58,6 +63,10 @@ export const profileSchema = z
       })
       .optional()
       .describe('Stands for the kernel, the initrd and the arguments that this OS needs.'),
+    install: z
+      .strictObject({ disk: text("A path or a by-id link. A group's install_disk replaces it.") })
+      .optional()
+      .describe('Installs the OS once, to a blank disk. Without it the OS runs from RAM.'),
     boot: z
       .strictObject({
         kernel: text("The kernel's URL, or its path on this server, such as /assets/vmlinuz."),

@@ -1,12 +1,14 @@
 import type { Logger } from 'pino';
 import { type BootService, denialFor } from '../boot/boot-service.js';
-import { logDenial, logLeaving } from '../boot/denial-log.js';
+import { logDenial, logLeaving, logLocalBoot } from '../boot/denial-log.js';
 import { type GrubQuestion, LEAVING_GRUB_CONFIG } from '../boot/grub-first-config.js';
+import type { Recorder } from '../boot/recorder.js';
 import { attempt, Fault } from '../source/diagnostic.js';
 import type { Asking } from '../tftp/session.js';
 
 export interface GrubConfigsOptions {
   boot: BootService;
+  recorder?: Recorder | undefined;
   /** The port in the URLs that a kernel is given. */
   httpPort: number;
   onSeen?: ((address: string, mac: string) => void) | undefined;
@@ -16,7 +18,7 @@ export interface GrubConfigsOptions {
 }
 
 /** Answers the questions of GRUB's first config. With no answer, GRUB waits and asks again. */
-export function createGrubConfigs({ boot, httpPort, onSeen, mayComplain, log }: GrubConfigsOptions) {
+export function createGrubConfigs({ boot, recorder, httpPort, onSeen, mayComplain, log }: GrubConfigsOptions) {
   return (question: GrubQuestion, { address, local }: Asking): Buffer | undefined => {
     const request = attempt(() => question.request({ address, serverAddress: local, httpPort }));
     const labels = request instanceof Fault ? undefined : request.labels;
@@ -29,9 +31,11 @@ export function createGrubConfigs({ boot, httpPort, onSeen, mayComplain, log }: 
       return Buffer.from(LEAVING_GRUB_CONFIG);
     }
     const answer = request instanceof Fault ? denialFor(request) : boot.answer('grub', request);
+    if (!(request instanceof Fault)) recorder?.answered('grub', request, answer);
     const fields = { step: 'script', mac, address };
     if (answer.outcome === 'served') {
-      log.info({ ...fields, group: answer.group.id, profile: answer.profile.id }, 'sent the GRUB config');
+      if (answer.localBoot) logLocalBoot(log, mac, address, answer.localBoot);
+      else log.info({ ...fields, group: answer.group.id, profile: answer.profile.id }, 'sent the GRUB config');
       return Buffer.from(answer.body);
     }
     if (mayComplain(address))

@@ -13,7 +13,7 @@ import { createLeaseLog } from './lease-log.js';
 import { saveLease } from './lease-store.js';
 import { createLoopGuard } from './loop-guard.js';
 import { admit } from './proxy-decision.js';
-import { createProxyResponder, type ProxyResponderOptions } from './proxy-responder.js';
+import { createProxyResponder, offerTo, type ProxyResponderOptions } from './proxy-responder.js';
 import { isSearch, SEARCH_MARK } from './server-search.js';
 
 export interface LeaseResponderOptions extends LeasingOptions, Omit<ProxyResponderOptions, 'address'> {
@@ -26,7 +26,7 @@ const MAX_UNSAVED = 10_000;
 
 /** Hands out addresses, with a boot file for the machines that a group could match. */
 export function createLeaseResponder(options: LeaseResponderOptions) {
-  const { settings, assignments, store, userOf, onSeen, assets, isAlone } = options;
+  const { settings, assignments, store, userOf, onSeen, assets, recorder, isAlone } = options;
   const leasing = createLeasing(options);
   const log = createLeaseLog(options.log);
   const loops = createLoopGuard();
@@ -39,6 +39,7 @@ export function createLeaseResponder(options: LeaseResponderOptions) {
     const client = bootClientOf(request.message);
     if (!client) return undefined;
     const file = admit(client, policy);
+    if (client.mac) recorder?.offered(offerTo(client, address, file));
     if ('reason' in file) {
       log.noBootOffer(request, client.uuids[0], file.reason, file.hint);
       return undefined;

@@ -1,7 +1,9 @@
 import type { Logger } from 'pino';
 import type { AssetLibrary } from '../assets/library.js';
+import type { Offer, Recorder } from '../boot/recorder.js';
 import { decodeMessage, encodeMessage } from '../dhcp/message.js';
-import { firmwareOf } from './boot-file.js';
+import { type BootClient, CLIENT_ARCHITECTURE } from '../dhcp/pxe.js';
+import { type BootFile, firmwareOf } from './boot-file.js';
 import type { Datagram } from './dhcp-ports.js';
 import { createLogLimit } from './log-limit.js';
 import { createLoopGuard } from './loop-guard.js';
@@ -11,6 +13,7 @@ export interface ProxyResponderOptions extends Omit<ProxyPolicy, 'isLooping'> {
   /** Called when a request shows the address of a machine that is served. */
   onSeen?(address: string, mac: string): void;
   assets?: Pick<AssetLibrary, 'prefetchLoader'>;
+  recorder?: Recorder | undefined;
   log: Logger;
 }
 
@@ -25,8 +28,18 @@ function describeOffer({ client, file }: Answer): string {
   return `Offered ${file.name} to ${file.kind === 'loader' ? `${name} firmware` : `a cut-down iPXE on ${name}`}`;
 }
 
+/** For the timeline of a machine that wants to boot. `outcome` is the file that it is offered, or why none. */
+export function offerTo(client: BootClient, address: string | undefined, outcome: BootFile | Silence): Offer {
+  const { mac, uuids, architecture } = client;
+  const isMade = 'name' in outcome;
+  const { arch } = firmwareOf(client);
+  const firmware = arch && (architecture === CLIENT_ARCHITECTURE.bios ? 'bios' : 'uefi');
+  const detail = isMade ? outcome.name : outcome.reason;
+  return { mac, address, uuid: uuids[0], firmware, architecture: arch, detail, isMade };
+}
+
 /** Answers proxyDHCP datagrams, and logs each answer and each reason for silence. */
-export function createProxyResponder({ onSeen, assets, log, ...rest }: ProxyResponderOptions) {
+export function createProxyResponder({ onSeen, assets, recorder, log, ...rest }: ProxyResponderOptions) {
   const loops = createLoopGuard();
   const policy = { ...rest, isLooping: loops.isLooping };
   // Each kind of line has a limit of its own, so that a flood of strangers hides no offer.
@@ -59,12 +72,15 @@ export function createProxyResponder({ onSeen, assets, log, ...rest }: ProxyResp
     const decision = decide({ request, from: datagram.from, port: datagram.port }, policy);
     if (decision.client && decision.address) onSeen?.(decision.address, decision.client.mac);
     if ('reason' in decision) {
+      if (decision.hint && decision.client?.mac)
+        recorder?.offered(offerTo(decision.client, decision.address, decision));
       logSilence(decision, datagram, xid);
       return;
     }
     const { reply, to, client, file, address } = decision;
     datagram.reply(encodeMessage(reply), to);
     if (file.loader) assets?.prefetchLoader(file.loader);
+    recorder?.offered(offerTo(client, address, file));
     loops.answered(client.mac, request.xid, file);
     if (mayLog.offer(`${client.mac} ${file.name}`)) {
       log.info({ step: 'offer', mac: client.mac, address, xid, file: file.name }, describeOffer(decision));

@@ -102,7 +102,7 @@ function describe(report: Report): Line {
  * listen.
  */
 export function startTftpService(options: TftpServiceOptions): Promise<TftpServer> {
-  const { assets, macOf, log } = options;
+  const { assets, macOf, recorder, log } = options;
   const mayComplain = createLogLimit({
     quietMs: 0,
     onFlood: () => log.warn('so many TFTP requests are failing that only some are logged'),
@@ -128,8 +128,13 @@ export function startTftpService(options: TftpServiceOptions): Promise<TftpServe
       if (grubQuestionIn(path) && (report.outcome === 'sent' || report.outcome === 'not-found')) return;
       if (report.outcome === 'sent') grubWatch.sent(address, path);
       const { level, message, ...details } = describe(report);
-      if ((level === 'warn' || level === 'error') && !mayComplain(address)) return;
+      const isProblem = level === 'warn' || level === 'error';
       const step = path.startsWith(ASSETS) ? 'asset' : isFirstGrubConfig(path) ? 'first-script' : 'loader';
+      if (step !== 'first-script' && level !== 'debug') {
+        const name = step === 'asset' ? path.slice(ASSETS.length) : path;
+        recorder?.sent(step, address, name, isProblem ? message : undefined);
+      }
+      if (isProblem && !mayComplain(address)) return;
       log[level]({ step, mac: macOf?.(address), address, file: quote(path), bytes, milliseconds, ...details }, message);
     },
     onError: (err) => log.error({ err }, 'TFTP met an unexpected error, and carries on'),

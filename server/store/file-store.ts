@@ -1,7 +1,7 @@
 import { mkdir } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { errorCode, Fault, fault } from '../source/diagnostic.js';
+import { error, errorCode, Fault } from '../source/diagnostic.js';
 import { type Journal, openJournal, syncFolder } from './journal.js';
 import { applyCommit, type Commit, readState, type State } from './state-files.js';
 import { ABSENT, type Change, Conflict, type Store, type Stored, type Watcher } from './store.js';
@@ -18,6 +18,9 @@ interface Waiting {
   reject(reason: unknown): void;
 }
 
+/** The system refused a write. */
+export class Unwritable extends Fault {}
+
 function diskFault(folder: string, thrown: unknown): unknown {
   const code = errorCode(thrown);
   if (thrown instanceof Fault || !code) return thrown;
@@ -25,7 +28,9 @@ function diskFault(folder: string, thrown: unknown): unknown {
     code === 'ENOSPC' || code === 'EDQUOT'
       ? 'Make room on that disk.'
       : 'Give the folder and its files to this user (chown -R), or choose another on a local disk with --state-path.';
-  return fault({ file: folder }, `the state folder cannot be written (${(thrown as Error).message})`, hint);
+  return new Unwritable(
+    error({ file: folder }, `the state folder cannot be written (${(thrown as Error).message})`, hint),
+  );
 }
 
 function writesOf(changes: readonly Change[]): Write[] {

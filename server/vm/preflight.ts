@@ -1,7 +1,7 @@
 import { unescape as percentDecode } from 'node:querystring';
 import type { Answer, BootService } from '../boot/boot-service.js';
 import { rivalsOf } from '../boot/explanation.js';
-import { type BootRequest, HEX_LABELS, labelsOf, queryOf } from '../boot/request.js';
+import { type BootRequest, HEX_LABELS, labelsOf, queryOf, splitQuery } from '../boot/request.js';
 import type { Catalog } from '../catalog/catalog.js';
 import { fromDataUrl } from '../ignition-config/url.js';
 import { parseBootImage } from '../model/boot-words.js';
@@ -47,8 +47,9 @@ export function checkChoice(catalog: Catalog, machine: Machine, profile: string 
   return unreadable.map((diagnostic) => ({ ...diagnostic, severity: 'warning' }));
 }
 
-function served(answer: Answer): Extract<Answer, { outcome: 'served' }> {
-  if (answer.outcome === 'served') return answer;
+function served(answer: Answer): Extract<Answer, { outcome: 'served'; group: Group }> {
+  if (answer.outcome === 'served' && !answer.localBoot) return answer;
+  if (answer.outcome === 'served') throw fault(undefined, answer.localBoot.reason);
   throw new Fault(answer.diagnostics.map((diagnostic) => ({ ...diagnostic, severity: 'error' })));
 }
 
@@ -82,8 +83,9 @@ export function rehearse(boot: BootService, machine: Machine, origin: string): R
   const rehearsal: Rehearsal = { group, profile, assets: [...new Set(assets)], ignition: undefined, warnings: [] };
   for (const resource of CONFIGS) {
     const url = urls.find((url) => url === resource || url.startsWith(`${resource}?`));
-    const labels = url === undefined ? machine.labels : labelsSent(url.slice(resource.length), machine);
-    const answer = boot.answer(resource, requestWith(labels));
+    const { rawQuery, stage } = splitQuery(url?.slice(resource.length + 1) ?? '');
+    const labels = url === undefined ? machine.labels : labelsSent(rawQuery, machine);
+    const answer = boot.answer(resource, { ...requestWith(labels), stage });
     if (url === undefined) {
       // The OS may ask for it later, with labels that cannot be known here.
       const doubts = answer.outcome === 'held' ? answer.diagnostics : [];

@@ -38,7 +38,7 @@ export async function startPrivateServer(options: {
     {
       ...{ dataPath: stage, statePath: join(folder, 'state'), sshKey: flags.sshKey },
       ...{ assetsPath, offline, mirror, flatcarKey },
-      ...{ address: anyPort, tftpAddress: anyPort, ...noTls },
+      ...{ address: anyPort, tftpAddress: anyPort, adminAddress: '', ...noTls },
     },
     logTo(onLog),
   );

@@ -102,7 +102,9 @@ export function fillStage(path: string, options: StageOptions): { real: Set<stri
     const group = parseGroup(new SourceFile(file, text));
     const profile = attempt(() => catalog.profiles.of(group));
     if (profile instanceof Fault) continue;
-    const profileText = textOf(catalog.profileFiles, profile);
+    const written = textOf(catalog.profileFiles, profile);
+    // The machine has no disk, so it tries the installed system's config from RAM.
+    const profileText = profile.install ? withField(written, ['install'], null) : written;
     files.set(profile.file, profileText);
     const words = [...bootWordsOf(profile), ...group.kernelArgs].join(' ');
     for (const found of realOrigins(words, text + profileText, hasAsset)) real.add(found);
