@@ -2,7 +2,7 @@ import { type BootRequest, queryOf } from '../boot/request.js';
 import { jsonText } from '../catalog/editor-json.js';
 import type { MachineDetails } from '../inventory/schemas.js';
 import { compareGroups, parseGroup } from '../model/group.js';
-import { namesMachines } from '../model/selector.js';
+import { NAMING_LABELS, namesMachines } from '../model/selector.js';
 import { attempt, Fault } from '../source/diagnostic.js';
 import type { EntryDocument } from './catalog-schemas.js';
 import { documentOf } from './entry-routes.js';
@@ -36,8 +36,8 @@ export async function assign(
     id,
     () => source.text,
     (present) => {
-      const rival = boot.decide(requestOf(machine, bootOrigin)).group;
-      if (rival && namesMachines(rival.selector))
+      const rival = boot.decide(requestOf(machine, bootOrigin)).selection.group;
+      if (rival && namesMachines(rival.selector, NAMING_LABELS))
         throw refuse(STATUS.conflict, `${rival.file} names this machine already`, 'Change the profile in that group.');
       if (rival && compareGroups(rival, group) < 0) {
         const hint = `Write a group that selects ${rival.selector.text} and the MAC too.`;

@@ -89,9 +89,16 @@ export type ExplainRequest = z.infer<typeof explainRequestSchema>;
 export const explanationSchema = z.object({
   labels: z.record(z.string(), z.string()),
   outcome: z.enum(['matched', 'absent', 'held', 'refused']),
-  group: z.string().nullable(),
+  operatorLabels: z.record(z.string(), z.string()).optional().describe('These come before the labels that it sends.'),
+  localBoot: z
+    .object({ method: z.string(), reason: z.string() })
+    .optional()
+    .describe('Set if it goes to its own disk, whatever it matches.'),
+  group: z.string().nullable().describe('`claim/NAME` for a claim.'),
+  groupFile: z.string().optional().describe('A claim has none.'),
   selector: z.string().nullable().describe("The winner's; empty if it selects every machine."),
   profile: z.string().nullable(),
+  profileFile: z.string().optional(),
   diagnostics: z.array(diagnosticSchema),
   rivals: z.array(z.object({ group: z.string(), reason: z.string() })),
   files: z
@@ -102,6 +109,6 @@ export const explanationSchema = z.object({
         z.object({ outcome: z.enum(['absent', 'held', 'refused']), diagnostics: z.array(diagnosticSchema) }),
       ]),
     )
-    .describe('By endpoint: ipxe, ignition, generic and cloud. Empty if there is no profile.'),
+    .describe('By endpoint: ipxe, ignition, generic and cloud. Empty if it gets nothing.'),
 });
 export type Explanation = z.infer<typeof explanationSchema>;

@@ -3,6 +3,8 @@ import { rivalsOf } from '../boot/explanation.js';
 import type { Resource } from '../boot/renderer.js';
 import type { BootRequest } from '../boot/request.js';
 import type { Catalog } from '../catalog/catalog.js';
+import { isClaimsGroup } from '../inventory/selection.js';
+import { INVENTORY_PREFIX } from '../model/machine.js';
 import type { Explanation } from './catalog-schemas.js';
 
 const RESOURCES: Resource[] = ['ipxe', 'ignition', 'generic', 'cloud'];
@@ -10,22 +12,27 @@ const RESOURCES: Resource[] = ['ipxe', 'ignition', 'generic', 'cloud'];
 /** Which group a machine gets, why the nearest others lose, and what it would be served. */
 export function explanationOf(catalog: Catalog, boot: BootService, request: BootRequest): Explanation {
   const decision = boot.decide(request);
-  const { group, profile } = decision;
+  const { group, profile, selection, localBoot } = decision;
   const fileOf = (resource: Resource): Explanation['files'][string] => {
     const answer = boot.answer(resource, request);
     return answer.outcome === 'served'
       ? { outcome: answer.outcome, body: String(answer.body) }
       : { outcome: answer.outcome, diagnostics: [...answer.diagnostics] };
   };
-  const rivals = rivalsOf(catalog, request, catalog.groups.best(request));
+  const rivals = rivalsOf(catalog, selection.selected, selection.group);
+  const given = Array.from(selection.selected.given ?? []).filter(([key]) => !key.startsWith(INVENTORY_PREFIX));
   return {
     labels: Object.fromEntries(request.labels),
     outcome: decision.outcome,
+    operatorLabels: given.length > 0 ? Object.fromEntries(given) : undefined,
+    localBoot,
     group: group?.id ?? null,
+    groupFile: group && !isClaimsGroup(group) ? group.file : undefined,
     selector: group?.selector.text ?? null,
     profile: profile?.id ?? null,
+    profileFile: profile?.file,
     diagnostics: decision.outcome === 'matched' ? [] : [...decision.diagnostics],
     rivals: rivals.map(({ group, reason }) => ({ group: group.id, reason })),
-    files: Object.fromEntries(profile ? RESOURCES.map((resource) => [resource, fileOf(resource)]) : []),
+    files: Object.fromEntries(profile || localBoot ? RESOURCES.map((resource) => [resource, fileOf(resource)]) : []),
   };
 }

@@ -48,10 +48,9 @@ export function countByState(machines: readonly MachineSummary[]): Record<Machin
 
 export function filterMachines(all: MachineSummary[], query: MachineQuery): MachineList | LightMachineList {
   const { search, state, label = [], view, offset = 0, limit = Infinity } = query;
-  const tests = [...[label].flat().map(labelTest), ...(search ? [searchFor(search)] : [])];
+  const tests = [...label.map(labelTest), ...(search ? [searchFor(search)] : [])];
   const found = all.filter((machine) => tests.every((test) => test(machine)));
-  const states = state && [state].flat();
-  const inState = states ? found.filter((machine) => states.includes(machine.state)) : found;
+  const inState = state ? found.filter((machine) => state.includes(machine.state)) : found;
   const page = inState.slice(offset, offset + limit);
   return { machines: view === 'light' ? page.map(light) : page, total: inState.length, counts: countByState(found) };
 }

@@ -6,7 +6,7 @@ import { entryDocumentSchema } from './catalog-schemas.js';
 export const MAX_IMPORTED = 100_000;
 
 const state = z.enum(MACHINE_STATES);
-const oneOrMore = <T extends z.ZodType>(schema: T) => z.union([schema, z.array(schema)]);
+const oneOrMore = <T extends z.ZodType>(schema: T) => z.preprocess((value) => [value].flat(), z.array(schema));
 const count = z.coerce.number().int().nonnegative();
 
 /** The query of GET /machines */

@@ -1,10 +1,10 @@
 import { X509Certificate } from 'node:crypto';
 import type { RequestOptions } from 'node:https';
+import { join, resolve } from 'node:path';
 import { readCertificates } from '../pki/pem-files.js';
 import { attempt, errorCode, Fault, fault } from '../source/diagnostic.js';
 import { formatAddress, isWildcard, parseAddress } from './address.js';
 import { type AdminEndpoint, isOnlyLocal, publishedEndpoint, readToken, tokenFileIn, tokenIn } from './admin-files.js';
-import { statePathOf } from './data-directory.js';
 
 /** The flags of every command that talks to a server. */
 export interface AdminClientFlags {
@@ -78,7 +78,8 @@ function meansLocalServer(named: string, endpoint: () => AdminEndpoint | undefin
 /** Throws a Fault. */
 export function adminTarget(flags: AdminClientFlags): AdminTarget {
   const { adminAddress = '', adminCaFile } = flags;
-  const statePath = statePathOf(flags);
+  // As `statePathOf`, whose module loads the whole catalog and would double a command's time.
+  const statePath = resolve(flags.statePath || join(flags.dataPath, 'state'));
   const endpoint = () => {
     try {
       return publishedEndpoint(statePath);

@@ -84,10 +84,14 @@ function macIn(text: string): string {
   );
 }
 
+const BETWEEN_MACS = /[\s,;|/]+/;
+
+export const holdsMac = (cell: string) => [cell, ...cell.split(BETWEEN_MACS)].some((part) => parseMac(part));
+
 /** Throws a Fault. */
 export function macsIn(cell: string): string[] {
   const text = cell.replace(/^'/, '').replace(/[\u2010-\u2015]/g, '-');
-  const parts = text.split(/[\s,;|/]+/).filter(Boolean);
+  const parts = text.split(BETWEEN_MACS).filter(Boolean);
   const isOne = !parts.some((part) => parseMac(part)) || parts.length === 1;
   return (isOne ? [text] : parts).map(macIn);
 }
@@ -108,7 +112,9 @@ export function sizeIn(cell: string, unit: string, medium: Medium): number {
 
 /** Throws a Fault. */
 export function countIn(cell: string): number {
-  if (/^\d{1,9}(?:[.,]0{1,2})?$/.test(cell)) return Number.parseInt(cell, 10);
+  // 1.000 could be one or a thousand.
+  const count = /^\d+(?:[.,]0{1,2}|(?:[.,]\d+)?e\+?\d+)?$/i.test(cell) && Number(cell.replace(',', '.'));
+  if (count !== false && Number.isSafeInteger(count)) return count;
   throw fault(undefined, `"${cell}" is not a whole number`, 'Write one like 16.');
 }
 

@@ -1,6 +1,5 @@
 import { checked } from '../inventory/errors.js';
 import { type NewMachine, newMachineSchema } from '../inventory/schemas.js';
-import { parseMac } from '../model/mac.js';
 import { attempt, type Diagnostic, error, Fault, fault } from '../source/diagnostic.js';
 import {
   architectureIn,
@@ -8,6 +7,7 @@ import {
   columnsOf,
   countIn,
   type Field,
+  holdsMac,
   isMacHeading,
   LABEL_PREFIX,
   macsIn,
@@ -118,7 +118,7 @@ function repeats(file: string, rows: MachineTable['rows']): Diagnostic[] {
 export function readMachineTable(bytes: Buffer, file: string): MachineTable {
   if (WORKBOOKS.includes(bytes.toString('hex', 0, 4)))
     throw fault({ file }, 'this is a workbook, and not CSV', 'Save it as "CSV UTF-8".');
-  const sheet = readSheet(bytes, { file, isHeading: isMacHeading, isData: (cell) => parseMac(cell) !== undefined });
+  const sheet = readSheet(bytes, { file, isHeading: isMacHeading, isData: holdsMac });
   if (!sheet) throw fault({ file }, 'no row has a heading "mac"', 'Begin the file with a header, such as name,mac.');
   const columns = columnsOf(sheet.header.cells);
   const errors = headerFlaws(columns).map((flaw) => inRow(file, sheet.header.number, flaw));

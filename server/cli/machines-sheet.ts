@@ -46,7 +46,7 @@ function readRows(bytes: Buffer, delimiter: string, to?: number): string[][] {
     bom: true,
     delimiter,
     record_delimiter: ['\r\n', '\n', '\r'],
-    ltrim: true,
+    trim: true,
     relax_column_count: true,
     relax_quotes: true,
     skip_records_with_error: to !== undefined,
@@ -58,7 +58,7 @@ function readRows(bytes: Buffer, delimiter: string, to?: number): string[][] {
 function findHeader(bytes: Buffer, delimiter: string, { isHeading, isData }: SheetOptions) {
   const rows = readRows(bytes, delimiter, MOST_TITLE_ROWS).map((cells) => cells.map(cellText));
   const first = rows.findIndex((cells) => cells.some(isHeading));
-  const data = rows.findIndex((cells, index) => index > first && cells.some(isData));
+  const data = rows.findIndex((cells, index) => index >= first && cells.some(isData));
   const index = rows.slice(0, data < 0 ? undefined : data).findLastIndex((cells) => cells.some(isHeading));
   return { delimiter, index, width: rows[index]?.length ?? 0 };
 }
@@ -75,7 +75,11 @@ export function readSheet(bytes: Buffer, options: SheetOptions): { header: Row; 
     written = readRows(bytes, best.delimiter);
   } catch (thrown) {
     if (!(thrown instanceof CsvError)) throw thrown;
-    throw fault(at, `row ${Number(thrown.records) + 1}: a quotation mark is not closed`, 'Close it, or remove it.');
+    throw fault(
+      at,
+      `row ${Number(thrown.records) + 1}: a quotation mark is not closed, or text follows it`,
+      'Mend the quotes.',
+    );
   }
   const garbled = written.findIndex(
     (cells, index) => index >= best.index && cells.some((cell) => cell.includes('\ufffd')),
@@ -84,6 +88,13 @@ export function readSheet(bytes: Buffer, options: SheetOptions): { header: Row; 
   const all = written.map((cells, index) => ({ number: index + 1, cells: cells.map(cellText) }));
   const [header, ...rows] = all.slice(best.index).filter(({ cells }) => !isBlank(cells));
   if (!header) return undefined;
+  // Sorting a sheet can move its header into the middle.
+  const above = all
+    .slice(0, best.index)
+    .find(({ cells }) =>
+      cells.some((cell, index) => options.isHeading(header.cells[index] ?? '') && options.isData(cell)),
+    );
+  if (above) throw fault(at, `row ${above.number} is above the header, in row ${header.number}`, 'Move the header up.');
   const headings = header.cells.join();
   return { header, rows: rows.filter(({ cells }) => cells.join() !== headings) };
 }
