@@ -14,6 +14,7 @@ export async function inspect<T>(
   const assets = createAssetLibrary({
     ...assetSettings(flags),
     wanted: () => catalog.systems(),
+    profiles: () => catalog.allProfiles(),
     log: pino({ enabled: false }),
   });
   try {

@@ -59,7 +59,12 @@ export async function startServer(flags: ServeFlags, log: Logger): Promise<Runni
     throw thrown;
   });
   const { store, inventory } = state;
-  const assets = createAssetLibrary({ ...assetSettings(flags), wanted: () => catalog.systems(), log });
+  const assets = createAssetLibrary({
+    ...assetSettings(flags),
+    wanted: () => catalog.systems(),
+    profiles: () => catalog.allProfiles(),
+    log,
+  });
   const boot = createBootService({
     catalog,
     images: assets,

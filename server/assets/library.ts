@@ -1,8 +1,9 @@
 import { isAbsolute, join } from 'node:path';
-import type { Architecture, Os, OsImage } from '../model/os.js';
+import type { Architecture, KubernetesRelease, Os, OsImage } from '../model/os.js';
 import { type Fault, fault } from '../source/diagnostic.js';
 import { createAssetFolder, isFile, type OpenAsset, openFile, publicPath } from './folder.js';
 import { releasedLoaderPath } from './ipxe-release.js';
+import { isProgramPath, type NodeProgram, pathsOf, programsOf } from './kubernetes-layout.js';
 import { ARCHITECTURES, CURRENT, imagePaths, isImagePath, type Part, partsOf, spellings } from './layout.js';
 import { isKnownLoader, packagedPaths, remedyFor } from './loaders.js';
 import { createSupply, type SupplyOptions } from './supply.js';
@@ -46,8 +47,10 @@ export interface ManagedAssetLibrary extends AssetLibrary {
 
 export interface AssetLibraryOptions extends SupplyOptions {
   assetsPath: string;
-  /** The distinct `os` of today's profiles. Nothing else is ever downloaded. */
+  /** The distinct `os` of today's profiles. No other image is ever downloaded. */
   wanted: () => readonly Os[];
+  /** Today's profiles. No kubelet or CNI plugins but theirs are ever downloaded. */
+  profiles?: () => readonly { kubernetes: KubernetesRelease | undefined }[];
   /** Folders that are never served, wherever they lie and whatever links to them. */
   privatePaths?: readonly string[];
   /** The folder that stands for `/` in the search for the system's loaders. */
@@ -92,6 +95,13 @@ export function createAssetLibrary(options: AssetLibraryOptions): ManagedAssetLi
       }
     }
     return undefined;
+  }
+
+  function programAt(path: string): NodeProgram | undefined {
+    if (!isProgramPath(path)) return undefined;
+    const releases = options.profiles?.().flatMap(({ kubernetes }) => kubernetes ?? []) ?? [];
+    const programs = releases.flatMap((release) => ARCHITECTURES.flatMap((arch) => programsOf(release, arch)));
+    return programs.find((program) => pathsOf(program).includes(path));
   }
 
   /** A `current` that was brought by hand is of an unknown release, which a download would not match. */
@@ -167,6 +177,8 @@ export function createAssetLibrary(options: AssetLibraryOptions): ManagedAssetLi
       if (!path) return undefined;
       const asset = await folder.open(path);
       if (asset) return asset;
+      const program = programAt(path);
+      if (program) return supply.downloadProgram(program, path).then(() => folder.open(path));
       const need = needFor(path);
       return need && folder.open(await bring(need));
     },
@@ -187,6 +199,7 @@ export function createAssetLibrary(options: AssetLibraryOptions): ManagedAssetLi
       const path = publicPath(requested);
       if (!path) return 'missing';
       if (folder.has(path)) return 'present';
+      if (programAt(path)) return options.offline ? 'missing' : 'downloadable';
       const need = needFor(path);
       if (!need) return 'missing';
       if (onDisk(pathOf(need))) return 'present';

@@ -8,6 +8,8 @@ import { createFedoraCoreOs } from './fedora-coreos.js';
 import { createFlatcar } from './flatcar.js';
 import { downloadLoaders } from './ipxe-release.js';
 import { createJobs } from './jobs.js';
+import { downloadProgram } from './kubernetes.js';
+import type { NodeProgram } from './kubernetes-layout.js';
 import { CURRENT, describeOs, imagePaths, type Part } from './layout.js';
 import { remedyFor } from './loaders.js';
 import { createPins } from './pins.js';
@@ -47,6 +49,8 @@ export interface Supply {
   update(os: Os, arch: Architecture, prepare: (newest: Os) => Promise<void>): Promise<void>;
   download(os: Os, arch: Architecture, part: Part, path: string): Promise<void>;
   downloadLoaders(name: string): Promise<void>;
+  /** With its checksum. `path` is whichever of the two was asked for. */
+  downloadProgram(program: NodeProgram, path: string): Promise<void>;
   close(): Promise<void>;
 }
 
@@ -138,6 +142,10 @@ export function createSupply(root: string, onPinChange: () => void, options: Sup
     async downloadLoaders(name) {
       if (offline) throw offlineFault(name, remedyFor(name));
       await jobs.run('loaders', () => downloadLoaders(downloader, anchors?.ipxeSha256));
+    },
+    async downloadProgram(program, path) {
+      if (offline) throw offlineFault(path, FETCH_ELSEWHERE);
+      await jobs.run(program.path, () => downloadProgram(program, downloader));
     },
     async close() {
       closing.abort();

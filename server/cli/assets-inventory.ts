@@ -1,6 +1,7 @@
 import { statSync } from 'node:fs';
 import { isAbsolute, resolve } from 'node:path';
 import { isFile } from '../assets/folder.js';
+import { pathsOf, programsOf } from '../assets/kubernetes-layout.js';
 import { CURRENT, describeOs, spellings } from '../assets/layout.js';
 import type { ManagedAssetLibrary, Presence } from '../assets/library.js';
 import { LOADERS, RELEASED_LOADERS } from '../assets/loaders.js';
@@ -25,6 +26,8 @@ export interface Shelf {
   library: ManagedAssetLibrary;
   images: [Os, Architecture][];
   loaders: string[];
+  /** The paths of the kubelets and CNI plugins, and of their checksums. */
+  programs: string[];
 }
 
 /** The images and loaders that the catalog calls for, or those of the `chosen` architecture. */
@@ -32,7 +35,7 @@ export function needsOf(
   library: ManagedAssetLibrary,
   catalog: Catalog,
   chosen: Architecture | undefined,
-): Pick<Shelf, 'images' | 'loaders'> {
+): Pick<Shelf, 'images' | 'loaders' | 'programs'> {
   const demand = demandOf(catalog, library);
   const among = (usual: Architecture[]) => (chosen ? [chosen] : usual);
   const images = catalog
@@ -42,7 +45,18 @@ export function needsOf(
     .allGroups()
     .flatMap((group) => among(demand.ofGroup(group)).flatMap((arch) => LOADERS[group.loader][arch]));
   const loaders = [...new Set([...LOADERS.ipxe[chosen ?? 'x86_64'], ...ofGroups])];
-  return { images, loaders: loaders.sort((a, b) => Number(RELEASED_LOADERS.has(b)) - Number(RELEASED_LOADERS.has(a))) };
+  const programs = catalog
+    .allProfiles()
+    .flatMap(({ os, kubernetes }) =>
+      kubernetes
+        ? among(os ? demand.ofSystem(os) : ['x86_64']).flatMap((arch) => programsOf(kubernetes, arch).flatMap(pathsOf))
+        : [],
+    );
+  return {
+    images,
+    programs: [...new Set(programs)],
+    loaders: loaders.sort((a, b) => Number(RELEASED_LOADERS.has(b)) - Number(RELEASED_LOADERS.has(a))),
+  };
 }
 
 export async function itemAt(assetsPath: string, named: string, neededBy: string, presence: Presence): Promise<Item> {
@@ -54,7 +68,7 @@ export async function itemAt(assetsPath: string, named: string, neededBy: string
   return { path, neededBy, presence, size, origin: record ? 'downloaded' : 'by hand', record };
 }
 
-export function inventory({ assetsPath, library, images, loaders }: Shelf): Promise<Item[]> {
+export function inventory({ assetsPath, library, images, loaders, programs }: Shelf): Promise<Item[]> {
   const ofImages = images.flatMap(([os, arch]) => {
     const { version } = library.pinned(os, arch);
     const pin = os.version === CURRENT && version !== CURRENT ? `, pinned to ${version}` : '';
@@ -66,5 +80,6 @@ export function inventory({ assetsPath, library, images, loaders }: Shelf): Prom
     const { path, presence } = library.locateLoader(name);
     return itemAt(assetsPath, path, RELEASED_LOADERS.has(name) ? 'iPXE' : 'shim and GRUB', presence);
   });
-  return Promise.all([...ofImages, ...ofLoaders]);
+  const ofPrograms = programs.map((path) => itemAt(assetsPath, path, 'Kubernetes nodes', library.presence(path)));
+  return Promise.all([...ofImages, ...ofPrograms, ...ofLoaders]);
 }

@@ -31,7 +31,13 @@ async function withShelf(flags: AssetFlags, work: (shelf: Shelf, progress: Progr
     if (level === pino.levels.values.info) progress.say(printable(msg));
   };
   const log = pino({}, { write });
-  const library = createAssetLibrary({ ...settings, wanted: () => systems, log, onProgress: progress.update });
+  const library = createAssetLibrary({
+    ...settings,
+    wanted: () => systems,
+    profiles: () => catalog.allProfiles(),
+    log,
+    onProgress: progress.update,
+  });
   try {
     library.reloadPins();
     await work({ assetsPath: settings.assetsPath, library, ...needsOf(library, catalog, flags.arch) }, progress);
@@ -68,13 +74,14 @@ export function listAssets(flags: AssetFlags): Promise<void> {
 /** One image's failure does not keep the others from coming. */
 export function fetchAssets(flags: AssetFlags): Promise<void> {
   return withShelf(flags, async (shelf, progress) => {
-    const { library, images, loaders } = shelf;
+    const { library, images, loaders, programs } = shelf;
     const steps = [
       ...images.map(
         ([os, arch]) =>
           () =>
             library.fetch(os, arch, { update: flags.update }),
       ),
+      ...programs.map((path) => async () => (await library.open(path))?.handle.close()),
       ...loaders.map((name) => async () => (await library.openLoader(name))?.handle.close()),
     ];
     const failures: Diagnostic[] = [];

@@ -16,6 +16,14 @@ export interface Os {
   toDisk?: true;
 }
 
+/** A profile's `kubernetes`: the releases of the kubelet and the CNI plugins that its machines fetch. */
+export interface KubernetesRelease {
+  version: string;
+  cniPlugins: string;
+}
+
+export const KUBERNETES_RELEASE = /^v1\.\d{1,3}\.\d{1,3}(?:-(?:alpha|beta|rc)\.\d{1,3})?$/;
+
 export type Architecture = 'x86_64' | 'arm64';
 
 /** The files that boot an OS from RAM, as paths under the assets folder. */

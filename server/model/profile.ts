@@ -6,7 +6,7 @@ import { type BootImage, bootWords, parseBootImage } from './boot-words.js';
 import { conform, respell, type UnknownField } from './document.js';
 import { type Entry, entryOf, type Reference, reference, unknownFieldWarning } from './entry.js';
 import { installDisk } from './install.js';
-import { CHANNELS, type Os, type OsName } from './os.js';
+import { CHANNELS, type KubernetesRelease, type Os, type OsName } from './os.js';
 import { profileSchema } from './schemas.js';
 
 /** The folders of the data directory that hold a profile's configs. */
@@ -16,13 +16,14 @@ export type ConfigFolder = (typeof CONFIG_FOLDERS)[number];
 export interface Profile extends Entry {
   os: Os | undefined;
   install: { disk: string | undefined } | undefined;
+  kubernetes: KubernetesRelease | undefined;
   kernel: BootImage | undefined;
   initrds: readonly BootImage[];
   args: readonly string[];
   configs: Partial<Record<ConfigFolder, Reference>>;
 }
 
-function osOf(written: { name: OsName; channel?: string; version?: string }, locate: Locator): Os {
+export function osOf(written: { name: OsName; channel?: string; version?: string }, locate: Locator): Os {
   const { name, channel = 'stable', version = 'current' } = written;
   if (CHANNELS[name].includes(channel)) return { name, channel, version };
   const hint = didYouMean(channel, CHANNELS[name]) ?? `Its channels are ${CHANNELS[name].join(', ')}.`;
@@ -76,6 +77,7 @@ export function parseProfile(source: SourceFile): Profile {
     install: fields.install && {
       disk: installDisk(fields.install.disk, () => locate(['install', 'disk']), entry.scriptErrors),
     },
+    kubernetes: fields.kubernetes && { version: fields.kubernetes.version, cniPlugins: fields.kubernetes.cni_plugins },
     kernel: words('kernel', [fields.boot?.kernel ?? '']).map(parseBootImage)[0],
     initrds: words('initrd', fields.boot?.initrd).map(parseBootImage),
     args: words('args', fields.boot?.args),

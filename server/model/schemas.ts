@@ -1,9 +1,12 @@
 import { z } from 'zod';
-import { OS_NAMES } from './os.js';
+import { KUBERNETES_RELEASE, OS_NAMES } from './os.js';
 
 const text = (description: string) => z.string().optional().describe(description);
 const list = (description: string) => z.array(z.string()).optional().describe(description);
 const metadata = (description: string) => z.record(z.string(), z.unknown()).optional().describe(description);
+
+const release = (description: string) =>
+  z.string().regex(KUBERNETES_RELEASE, 'must be a release such as "v1.34.3"').describe(description);
 
 const common = {
   $schema: text('The JSON Schema that an editor checks this file with.'),
@@ -67,6 +70,10 @@ export const profileSchema = z
       .strictObject({ disk: text("A path or a by-id link. A group's install_disk replaces it.") })
       .optional()
       .describe('Installs the OS once, to a blank disk. Without it the OS runs from RAM.'),
+    kubernetes: z
+      .strictObject({ version: release("The kubelet's release."), cni_plugins: release("The CNI plugins' release.") })
+      .optional()
+      .describe('Lets machines fetch these from /assets. `firesteel cluster render` writes it.'),
     boot: z
       .strictObject({
         kernel: text("The kernel's URL, or its path on this server, such as /assets/vmlinuz."),
@@ -82,10 +89,13 @@ export const profileSchema = z
   })
   .meta({ title: 'firesteel profile', description: 'What a machine boots, and how it is configured.' });
 
-/** The JSON Schemas that editors use, by file name. */
-export function jsonSchemas(): Record<string, object> {
+export function toJsonSchema(schema: z.ZodType): object {
   // VS Code reads these two extensions, and then accepts in the file what firesteel accepts.
   const relaxed = { allowComments: true, allowTrailingCommas: true };
-  const convert = (schema: z.ZodType) => ({ ...z.toJSONSchema(schema, { target: 'draft-7' }), ...relaxed });
-  return { 'group.schema.json': convert(groupSchema), 'profile.schema.json': convert(profileSchema) };
+  return { ...z.toJSONSchema(schema, { target: 'draft-7' }), ...relaxed };
+}
+
+/** The JSON Schemas that editors use, by file name. */
+export function jsonSchemas(): Record<string, object> {
+  return { 'group.schema.json': toJsonSchema(groupSchema), 'profile.schema.json': toJsonSchema(profileSchema) };
 }

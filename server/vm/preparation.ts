@@ -85,6 +85,7 @@ export async function prepare(options: PreparationOptions): Promise<Prepared> {
   const assets = createAssetLibrary({
     ...assetSettings(flags),
     wanted: () => catalog.systems(),
+    profiles: () => catalog.allProfiles(),
     // Failures come back as Faults.
     log: logTo(({ isProblem, msg }) => isProblem || display.say(printable(msg))),
     onProgress: display.update,
