@@ -4,6 +4,7 @@ import { Command, CommanderError } from 'commander';
 import { errorCode, Fault, formatDiagnostic } from '../source/diagnostic.js';
 import { addAdminCommands } from './admin-commands.js';
 import { adminFlags } from './admin-flags.js';
+import { addClusterCommands } from './cluster-commands.js';
 import { dataFlags, flag, json, repeated, serveFlags, toggle, withOptions } from './flags.js';
 import { fromMatchbox } from './matchbox.js';
 import { vm, vmFlags } from './vm.js';
@@ -50,6 +51,7 @@ withOptions(program.command('certs'), json())
   .action(async (flags) => (await import('./certs.js')).certs(flags));
 
 addAdminCommands(program);
+addClusterCommands(program);
 
 const ignition = program.command('ignition').description('work with Butane and Ignition files');
 withOptions(

@@ -7,6 +7,8 @@ import type { Cluster } from './cluster.js';
 
 export const RECORD_VERSION = 1;
 
+export const APP_MANIFESTS = 'manifests/app-';
+
 /** Paths inside the folder. */
 export const LAYOUT = {
   record: 'cluster.json',
@@ -20,8 +22,11 @@ export const LAYOUT = {
   token: 'auth/bootstrap-token.json',
   staticManifest: (name: string) => `static-manifests/${name}.yaml`,
   manifest: (name: string) => `manifests/${name}.yaml`,
+  appManifest: (name: string) => `${APP_MANIFESTS}${name}.yaml`,
   resources: 'resources/resources.yaml',
 };
+
+export const SECRET_FOLDERS = ['tls', 'auth', 'manifests', 'resources'];
 
 export interface ClusterRecord {
   version: typeof RECORD_VERSION;

@@ -12,3 +12,7 @@ export interface Discovery {
 }
 
 export const NOTHING_DISCOVERED: Discovery = { machines: [], claims: [] };
+
+export function machinesByMac({ machines }: Discovery): Map<string, KnownMachine> {
+  return new Map(machines.flatMap((machine) => machine.macs.map((mac) => [mac, machine] as const)));
+}

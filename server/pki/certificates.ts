@@ -1,9 +1,9 @@
 import 'reflect-metadata';
-import { generateKeyPair, type KeyObject, webcrypto, X509Certificate } from 'node:crypto';
+import { createPublicKey, type KeyObject, webcrypto, X509Certificate } from 'node:crypto';
 import { isIP } from 'node:net';
-import { promisify } from 'node:util';
 import * as x509 from '@peculiar/x509';
 import { fault } from '../source/diagnostic.js';
+import { generateKey } from './keys.js';
 import type { KeyPair } from './pem-files.js';
 
 export interface CertificateOptions {
@@ -13,6 +13,8 @@ export interface CertificateOptions {
   days: number;
   /** ECDSA on P-256 unless this says otherwise. */
   keyType?: 'ecdsa' | 'rsa';
+  /** A private key to keep, in place of a new one. */
+  key?: KeyObject | undefined;
 }
 
 export interface LeafOptions extends CertificateOptions {
@@ -24,12 +26,9 @@ export interface LeafOptions extends CertificateOptions {
 const DAY_MS = 24 * 60 * 60 * 1000;
 /** A machine that has just been switched on may have its clock in local time, which is up to 14 hours off. */
 const BACKDATE_MS = DAY_MS;
-const RSA_BITS = 2048;
 const CURVES: Record<string, string> = { prime256v1: 'P-256', secp384r1: 'P-384', secp521r1: 'P-521' };
 const USAGES = { server: x509.ExtendedKeyUsage.serverAuth, client: x509.ExtendedKeyUsage.clientAuth };
 const { digitalSignature, keyEncipherment, keyCertSign, cRLSign } = x509.KeyUsageFlags;
-
-const generate = promisify(generateKeyPair);
 
 function signingKey(key: KeyObject): Promise<webcrypto.CryptoKey> {
   const namedCurve = CURVES[key.asymmetricKeyDetails?.namedCurve ?? ''];
@@ -40,12 +39,11 @@ function signingKey(key: KeyObject): Promise<webcrypto.CryptoKey> {
   return webcrypto.subtle.importKey('pkcs8', key.export({ type: 'pkcs8', format: 'der' }), algorithm, false, ['sign']);
 }
 
-/** Signs a new key: by `ca`, or else by itself. */
+/** Signs a key: by `ca`, or else by itself. */
 async function certify(options: CertificateOptions, extensions: x509.Extension[], ca?: KeyPair): Promise<KeyPair> {
   const { commonName, organizations = [], days, keyType } = options;
-  const { publicKey, privateKey } = await (keyType === 'rsa'
-    ? generate('rsa', { modulusLength: RSA_BITS })
-    : generate('ec', { namedCurve: 'P-256' }));
+  const privateKey = options.key ?? (await generateKey(keyType));
+  const publicKey = createPublicKey(privateKey);
   const spki = new x509.PublicKey(new Uint8Array(publicKey.export({ type: 'spki', format: 'der' })));
   // A plain string would be read for escapes and for "#", which starts hexadecimal.
   const subject = new x509.Name([

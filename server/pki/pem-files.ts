@@ -40,7 +40,7 @@ export function checkDates(file: string, certificates: KeyPair['chain'], remedy:
   if (flaws[0] && flaws.every(Boolean)) throw fault({ file }, flaws[0], remedy);
 }
 
-function readKey(file: string, remedy: string): KeyObject {
+export function readKey(file: string, remedy: string): KeyObject {
   const pem = readPem(file, remedy);
   if (pem.includes('ENCRYPTED')) throw fault({ file }, 'the key has a passphrase', remedy);
   try {
