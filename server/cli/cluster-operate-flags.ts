@@ -23,7 +23,11 @@ const names = (text: string, previous: string[] = []) => [...previous, ...(text.
 
 const timeout = (minutes: number) =>
   flag('--timeout <time>', 'give up after this long, such as 90s or 2h', seconds).default(minutes * 60, `${minutes}m`);
-const inventoryFlags = () => adminClientFlags().filter(({ long }) => long !== '--json');
+/** The paths default to those that the cluster was rendered with. */
+const inventoryFlags = () =>
+  adminClientFlags()
+    .filter(({ long }) => long !== '--json')
+    .map((option) => option.default(undefined));
 const sshFlags = () => [
   flag('--ssh-identity <file>', "a private key for the nodes' user core (default: what ssh would use)"),
   flag('--ssh-config <file>', "ssh's config file (default: ~/.ssh/config)"),
@@ -46,7 +50,7 @@ export function addOperateCommands(cluster: Command): void {
     .description('deliver secrets to the nodes, apply the manifests, and wait until every node is Ready')
     .action(async (dir, flags) => (await import('./cluster-bootstrap.js')).clusterBootstrap(dir, flags));
 
-  withOptions(cluster.command('status <dir>'), timeout(10), ...sshFlags(), json())
+  withOptions(cluster.command('status <dir>'), ...sshFlags(), json())
     .description('show the nodes, etcd and the days left on each certificate')
     .action(async (dir, flags) => (await import('./cluster-status.js')).clusterStatus(dir, flags));
 
