@@ -14,10 +14,12 @@ const IMPORT_MAP = JSON.stringify({
   imports: Object.fromEntries(LIBRARIES.map((name) => [name, `./${libraryPath(name)}`])),
 });
 
+const digestOf = (text: string) => createHash('sha256').update(text).digest('base64');
+
 const HEADERS = {
   'Content-Security-Policy': [
     "default-src 'none'",
-    `script-src 'self' 'sha256-${createHash('sha256').update(IMPORT_MAP).digest('base64')}'`,
+    `script-src 'self' 'sha256-${digestOf(IMPORT_MAP)}'`,
     "style-src 'self'",
     "img-src 'self'",
     "connect-src 'self'",
@@ -71,7 +73,7 @@ export function dashboardFiles(): RequestHandler {
     const text = files.get(request.path.slice(1));
     if (text === undefined) return next();
     response
-      .set(HEADERS)
+      .set({ ...HEADERS, ETag: `"${digestOf(text)}"` })
       .type(extname(request.path) || 'html')
       .send(text);
   };
