@@ -5,7 +5,6 @@ import type { Group } from '../model/group.js';
 import type { Profile } from '../model/profile.js';
 import { attempt, Fault } from '../source/diagnostic.js';
 import {
-  type CatalogStatus,
   catalogStatusSchema,
   explainRequestSchema,
   explanationSchema,
@@ -13,6 +12,7 @@ import {
   type ProfileList,
   profileListSchema,
 } from './catalog-schemas.js';
+import type { StatusReader } from './catalog-status.js';
 import { checkGroupText, checkProfileText } from './draft-check.js';
 import { entryRoutes } from './entry-routes.js';
 import { explanationOf } from './explain.js';
@@ -45,7 +45,7 @@ function profileList({ catalog, editor }: AdminServices): ProfileList {
   return { profiles };
 }
 
-export function catalogRoutes(services: AdminServices, status: () => CatalogStatus): Route[] {
+export function catalogRoutes(services: AdminServices, status: StatusReader): Route[] {
   const { catalog, editor, boot, bootOrigin, log } = services;
   return [
     route({
@@ -82,7 +82,7 @@ export function catalogRoutes(services: AdminServices, status: () => CatalogStat
       path: '/catalog',
       summary: 'What is wrong in the data directory',
       result: catalogStatusSchema,
-      handle: status,
+      handle: () => status('person'),
     }),
     route({
       name: 'explain',

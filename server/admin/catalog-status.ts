@@ -7,8 +7,10 @@ import type { AdminServices } from './services.js';
 /** Boots wait while groups are rendered, so a larger catalog is left to `firesteel validate`. */
 const MOST_RENDERED_GROUPS = 200;
 const MOST_DIAGNOSTICS = 1000;
-/** An asset can appear with no change to the catalog. */
-const FRESH_MS = 10_000;
+/** An asset can appear with no change to the catalog. Scrapes never stop, so they make do with an older look. */
+const FRESH_MS = { person: 10_000, scrape: 600_000 };
+
+export type StatusReader = (asker: keyof typeof FRESH_MS) => CatalogStatus;
 
 function statusOf(services: AdminServices): CatalogStatus {
   const { catalog, images } = services;
@@ -27,11 +29,11 @@ function statusOf(services: AdminServices): CatalogStatus {
 }
 
 /** Gives what is wrong with the catalog, worked out once however many ask. */
-export function createCatalogStatus(services: AdminServices): () => CatalogStatus {
+export function createCatalogStatus(services: AdminServices): StatusReader {
   let known: { status: CatalogStatus; generation: number; at: number } | undefined;
-  return () => {
+  return (asker) => {
     const { generation } = services.catalog;
-    if (known?.generation !== generation || performance.now() - known.at > FRESH_MS)
+    if (known?.generation !== generation || performance.now() - known.at > FRESH_MS[asker])
       known = { status: statusOf(services), generation, at: performance.now() };
     return known.status;
   };

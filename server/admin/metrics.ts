@@ -1,15 +1,11 @@
 import { Counter, collectDefaultMetrics, Gauge, Registry } from 'prom-client';
-import type { CatalogStatus } from './catalog-schemas.js';
+import type { StatusReader } from './catalog-status.js';
 import type { EventStream } from './event-stream.js';
 import { countByState } from './machine-filter.js';
 import type { AdminServices } from './services.js';
 
 /** Every figure is read when it is scraped, and every label has a fixed set of values. */
-export function createMetrics(
-  { inventory }: AdminServices,
-  status: () => CatalogStatus,
-  stream: EventStream,
-): Registry {
+export function createMetrics({ inventory }: AdminServices, status: StatusReader, stream: EventStream): Registry {
   const registry = new Registry();
   const registers = [registry];
 
@@ -32,12 +28,12 @@ export function createMetrics(
     return { pending: claims.length - bound, bound };
   });
   gauge('catalog_files', 'Groups and profiles.', 'kind', () => ({
-    group: status().groups,
-    profile: status().profiles,
+    group: status('scrape').groups,
+    profile: status('scrape').profiles,
   }));
   gauge('catalog_diagnostics', 'What is wrong in the data directory.', 'severity', () => ({
-    error: status().errors,
-    warning: status().warnings,
+    error: status('scrape').errors,
+    warning: status('scrape').warnings,
   }));
   new Gauge({
     name: 'firesteel_event_streams',
