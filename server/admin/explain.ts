@@ -1,10 +1,12 @@
 import type { BootService } from '../boot/boot-service.js';
 import { rivalsOf } from '../boot/explanation.js';
+import { diskFor } from '../boot/installer.js';
 import type { Resource } from '../boot/renderer.js';
 import type { BootRequest } from '../boot/request.js';
 import type { Catalog } from '../catalog/catalog.js';
 import { isClaimsGroup } from '../inventory/selection.js';
 import { INVENTORY_PREFIX } from '../model/machine.js';
+import { attempt, Fault } from '../source/diagnostic.js';
 import type { Explanation } from './catalog-schemas.js';
 
 const RESOURCES: Resource[] = ['ipxe', 'ignition', 'generic', 'cloud'];
@@ -19,8 +21,10 @@ export function explanationOf(catalog: Catalog, boot: BootService, request: Boot
       ? { outcome: answer.outcome, body: String(answer.body) }
       : { outcome: answer.outcome, diagnostics: [...answer.diagnostics] };
   };
+  const resources: Resource[] = group?.loader === 'grub' ? ['grub', ...RESOURCES] : RESOURCES;
   const rivals = rivalsOf(catalog, selection.selected, selection.group);
   const given = Array.from(selection.selected.given ?? []).filter(([key]) => !key.startsWith(INVENTORY_PREFIX));
+  const disk = group && profile?.install && attempt(() => diskFor(group, profile, request));
   return {
     labels: Object.fromEntries(request.labels),
     outcome: decision.outcome,
@@ -31,8 +35,9 @@ export function explanationOf(catalog: Catalog, boot: BootService, request: Boot
     selector: group?.selector.text ?? null,
     profile: profile?.id ?? null,
     profileFile: profile?.file,
+    disk: disk instanceof Fault ? undefined : disk,
     diagnostics: decision.outcome === 'matched' ? [] : [...decision.diagnostics],
     rivals: rivals.map(({ group, reason }) => ({ group: group.id, reason })),
-    files: Object.fromEntries(profile || localBoot ? RESOURCES.map((resource) => [resource, fileOf(resource)]) : []),
+    files: Object.fromEntries(profile || localBoot ? resources.map((resource) => [resource, fileOf(resource)]) : []),
   };
 }

@@ -64,6 +64,7 @@ function stranger({ origin }: AdminTarget, { statusCode }: IncomingMessage): Fau
 /** A response that is a success. Throws a Fault. */
 async function send(target: AdminTarget, method: string, path: string, body?: unknown): Promise<IncomingMessage> {
   const { origin, token, tokenSource, tls } = target;
+  await target.confirm?.();
   // Not `fetch`, which takes longer to load than a command takes to run.
   const { request } = await (origin.startsWith('https:') ? import('node:https') : import('node:http'));
   const headers = {

@@ -1,10 +1,11 @@
 import { X509Certificate } from 'node:crypto';
 import type { RequestOptions } from 'node:https';
-import { join, resolve } from 'node:path';
 import { readCertificates } from '../pki/pem-files.js';
 import { attempt, errorCode, Fault, fault } from '../source/diagnostic.js';
+import { isAbandoned } from '../store/writer-lock.js';
 import { formatAddress, isWildcard, parseAddress } from './address.js';
 import { type AdminEndpoint, isOnlyLocal, publishedEndpoint, readToken, tokenFileIn, tokenIn } from './admin-files.js';
+import { statePathOf } from './state-path.js';
 
 /** The flags of every command that talks to a server. */
 export interface AdminClientFlags {
@@ -22,6 +23,8 @@ export interface AdminTarget {
   /** Where the token came from, for messages. */
   tokenSource: string;
   tls: RequestOptions;
+  /** Throws a Fault if the token must not be sent after all. */
+  confirm?(): Promise<void>;
 }
 
 const TOKEN_VARIABLE = 'FIRESTEEL_ADMIN_TOKEN';
@@ -78,8 +81,7 @@ function meansLocalServer(named: string, endpoint: () => AdminEndpoint | undefin
 /** Throws a Fault. */
 export function adminTarget(flags: AdminClientFlags): AdminTarget {
   const { adminAddress = '', adminCaFile } = flags;
-  // As `statePathOf`, whose module loads the whole catalog and would double a command's time.
-  const statePath = resolve(flags.statePath || join(flags.dataPath, 'state'));
+  const statePath = statePathOf(flags);
   const endpoint = () => {
     try {
       return publishedEndpoint(statePath);
@@ -90,7 +92,12 @@ export function adminTarget(flags: AdminClientFlags): AdminTarget {
   if (!meansLocalServer(adminAddress, endpoint))
     return { ...namedServer(adminAddress, adminCaFile), ...tokenFor(statePath) };
   const local = endpoint();
-  if (local) return { ...localServer(local), ...tokenFor(statePath) };
   const hint = "Start `firesteel serve`, or give its --data-path or --state-path, or another host's --admin-address.";
-  throw fault({ file: statePath }, 'no server with an admin API is running on this state folder', hint);
+  const noServer = fault({ file: statePath }, 'no server with an admin API is running on this state folder', hint);
+  if (!local) throw noServer;
+  // A server that was killed leaves its address behind, and any other user's program may have taken that port since.
+  const confirm = async () => {
+    if (await isAbandoned(statePath)) throw noServer;
+  };
+  return { ...localServer(local), ...tokenFor(statePath), confirm };
 }

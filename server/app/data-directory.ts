@@ -5,6 +5,7 @@ import { Catalog } from '../catalog/catalog.js';
 import { keysInFile } from '../model/ssh-key.js';
 import { fault } from '../source/diagnostic.js';
 import { readSourceFile } from '../source/source-file.js';
+import { statePathOf } from './state-path.js';
 
 /** The flags of every command that reads a data directory. */
 export interface DataFlags {
@@ -16,8 +17,6 @@ export interface DataFlags {
   mirror?: string | undefined;
   flatcarKey?: string | undefined;
 }
-
-export const statePathOf = ({ statePath, dataPath }: DataFlags) => resolve(statePath || join(dataPath, 'state'));
 
 export function assetSettings(flags: DataFlags) {
   // As in matchbox, an empty path turns assets off. No file can lie under the null device.

@@ -17,11 +17,13 @@ import { Fault } from '../source/diagnostic.js';
 import { type Address, bound } from './address.js';
 import { startAdmin } from './admin.js';
 import { logCatalog } from './catalog-log.js';
-import { assetSettings, loadCatalog, ownFlatcarKey, sharedSshKeys, statePathOf } from './data-directory.js';
+import { assetSettings, loadCatalog, ownFlatcarKey, sharedSshKeys } from './data-directory.js';
 import { unusableAddresses } from './dhcp-settings.js';
 import { logDiagnostic } from './log.js';
+import { checkPortsFree } from './port-check.js';
 import { DHCP_PORT, listenersFor, type ServeFlags } from './serve-settings.js';
 import { openState } from './state.js';
+import { statePathOf } from './state-path.js';
 
 export interface RunningServer {
   catalog: Catalog;
@@ -55,7 +57,7 @@ export async function startServer(flags: ServeFlags, log: Logger): Promise<Runni
 
   const state = await openState(flags, catalog, log, listeners.dhcp !== undefined).catch(async (thrown) => {
     // Someone who starts the same server twice is better told of the port.
-    await (await bound('HTTP', listeners.http, '--address', () => startHttp(() => {}, listeners.http))).close();
+    await checkPortsFree(listeners);
     throw thrown;
   });
   const { store, inventory } = state;

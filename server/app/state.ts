@@ -5,9 +5,9 @@ import { error, errorCode, Fault } from '../source/diagnostic.js';
 import { openFileStore, Unwritable } from '../store/file-store.js';
 import { readOnlyStore } from '../store/state-reader.js';
 import type { Store } from '../store/store.js';
-import { statePathOf } from './data-directory.js';
 import { logDiagnostic } from './log.js';
 import type { ServeFlags } from './serve-settings.js';
+import { statePathOf } from './state-path.js';
 
 export interface State {
   /** Undefined if nothing can be stored. */

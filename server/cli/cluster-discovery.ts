@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import type { AdminClientFlags } from '../app/admin-target.js';
-import { loadCatalog, statePathOf } from '../app/data-directory.js';
+import { loadCatalog } from '../app/data-directory.js';
+import { statePathOf } from '../app/state-path.js';
 import { type Discovery, NOTHING_DISCOVERED } from '../cluster/discovery.js';
 import type { MachineDetails } from '../inventory/schemas.js';
 

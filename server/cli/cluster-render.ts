@@ -1,5 +1,6 @@
 import type { AdminClientFlags } from '../app/admin-target.js';
-import { assetSettings, statePathOf } from '../app/data-directory.js';
+import { assetSettings } from '../app/data-directory.js';
+import { statePathOf } from '../app/state-path.js';
 import { controllersOf } from '../cluster/cluster.js';
 import { NOTHING_DISCOVERED } from '../cluster/discovery.js';
 import { renderCluster } from '../cluster/render/render.js';

@@ -1,8 +1,9 @@
 import { accessSync, constants, existsSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { type DataFlags, statePathOf } from '../app/data-directory.js';
+import type { DataFlags } from '../app/data-directory.js';
 import { unusableAddresses } from '../app/dhcp-settings.js';
 import { inspect } from '../app/inspection.js';
+import { statePathOf } from '../app/state-path.js';
 import { describeOs } from '../assets/layout.js';
 import type { AssetLibrary } from '../assets/library.js';
 import { LOADERS, remedyFor } from '../assets/loaders.js';

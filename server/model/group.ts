@@ -108,7 +108,8 @@ export function parseGroup(source: SourceFile): Group {
     selector,
     kernelArgs: bootWords(fields?.kernel_args, ['kernel_args'], locate, entry.scriptErrors),
     installDisk: fields && diskOf(fields, unknown, locate, entry.scriptErrors),
-    loader: fields?.loader ?? 'ipxe',
+    // Read as written, so that a Secure Boot machine of a faulty group gets a loader in which it can wait.
+    loader: asWritten.loader === 'grub' ? 'grub' : 'ipxe',
     fault: conformed instanceof Fault ? conformed : undefined,
   };
 }

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
-import { open, readdir, rm } from 'node:fs/promises';
+import { type FileHandle, open, readdir, rm } from 'node:fs/promises';
 import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -38,6 +38,22 @@ async function otherWriter(folder: string, own: string): Promise<string | undefi
   return undefined;
 }
 
+/** A socket's path is short, so on Linux the folder is reached through its descriptor. */
+const shortPathTo = (folder: string, { fd }: FileHandle) =>
+  process.platform === 'linux' ? `/proc/self/fd/${fd}` : folder;
+
+/** Whether the folder's last writer was killed, so that what it left there of itself no longer holds. */
+export async function isAbandoned(folder: string): Promise<boolean> {
+  const handle = await open(folder, 'r');
+  try {
+    const sockets = (await readdir(folder)).filter((name) => SOCKET_NAME.test(name));
+    const listening = await Promise.all(sockets.map((name) => isListening(join(shortPathTo(folder, handle), name))));
+    return sockets.length > 0 && !listening.includes(true);
+  } finally {
+    await handle.close();
+  }
+}
+
 /**
  * Makes this process the only writer of a folder, and gives the function that ends that. Throws a Fault.
  *
@@ -47,7 +63,7 @@ async function otherWriter(folder: string, own: string): Promise<string | undefi
  */
 export async function lockFolder(folder: string): Promise<() => Promise<void>> {
   const handle = await open(folder, 'r');
-  const shortPath = process.platform === 'linux' ? `/proc/self/fd/${handle.fd}` : folder;
+  const shortPath = shortPathTo(folder, handle);
   try {
     let writer: string | undefined;
     for (let tries = 0; tries < RETRY.times; tries++) {

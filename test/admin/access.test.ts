@@ -132,3 +132,22 @@ t.test('the usual address, and those off loopback', needs(NAMESPACE_PROGRAMS, { 
   await run(second, 'serve', ...PORTS, '--admin-address', ':8443', ...files).until(/"step":"ready"/);
   t.ok(await run(second, 'ui').until(/^https:\/\/127.0.0.1:8443\//));
 });
+
+t.test('the token is not sent to whoever took the port of a server that was killed', async (t) => {
+  const data = dataDirectory(t);
+  const { child, exited, ready } = await serve(t, data, ['--state-path', join(data, 'state')]);
+  child.kill('SIGKILL');
+  await exited;
+  let visits = 0;
+  const squatter = createServer((socket) => socket.destroy(void visits++)).listen(
+    ready.admin.split(':')[1],
+    '127.0.0.1',
+  );
+  t.teardown(() => void squatter.close());
+  await once(squatter, 'listening');
+  t.match(await firesteel(['machines', 'list', '--data-path', data]), {
+    status: 1,
+    stderr: /no server with an admin API/,
+  });
+  t.equal(visits, 0);
+});

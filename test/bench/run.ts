@@ -1,6 +1,7 @@
 // `npm run bench` runs all of these, and `npm run bench -- --grep NAME` some.
 import t from 'tap';
 import { needs } from '../support/programs.js';
+import { benchAdmin } from './admin.js';
 import { benchAssets } from './assets.js';
 import { benchCatalog, benchIgnition, benchScripts } from './http.js';
 import { benchPuts } from './puts.js';
@@ -13,6 +14,7 @@ const BENCHMARKS = {
   ignition: [benchIgnition, wrk],
   catalog: [benchCatalog, {}],
   puts: [benchPuts, {}],
+  admin: [benchAdmin, {}],
   assets: [benchAssets, { ...wrk, nginx: 'apt-get install nginx-light' }],
   tftp: [benchTftp, { cc: 'apt-get install gcc libc6-dev' }],
 };
