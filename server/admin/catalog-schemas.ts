@@ -99,6 +99,7 @@ export const explanationSchema = z.object({
   selector: z.string().nullable().describe("The winner's; empty if it selects every machine."),
   profile: z.string().nullable(),
   profileFile: z.string().optional(),
+  disk: z.string().optional().describe('Where its next install would go, if its profile installs.'),
   diagnostics: z.array(diagnosticSchema),
   rivals: z.array(z.object({ group: z.string(), reason: z.string() })),
   files: z
