@@ -1,7 +1,7 @@
 // Which files in the data directory are this cluster's: those whose text is as some render of it wrote them.
 import { mkdirSync, readFileSync, rmSync, statSync } from 'node:fs';
-import { dirname, join } from 'node:path';
-import writeFileAtomic from 'write-file-atomic';
+import { rename, writeFile } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
 import { isAbsent } from '../../catalog/folder.js';
 import { type Diagnostic, error } from '../../source/diagnostic.js';
 import { LAYOUT, RESTORE_HINT, readOwnJson } from '../directory.js';
@@ -25,6 +25,8 @@ export interface DataChanges {
   /** No longer wanted, but edited since they were written. */
   abandoned: string[];
   conflicts: Diagnostic[];
+  /** All that an earlier render wrote, or was about to. */
+  earlier: string[];
 }
 
 /** Git may have changed the line ends on the way. */
@@ -43,7 +45,15 @@ function digestOnDisk(path: string): string | undefined {
 /** Reads only. Throws a Fault. */
 export function planChanges(directory: string, dataPath: string, wanted: ReadonlyMap<string, string>): DataChanges {
   const ledger = readOwnJson<Ledger>(directory, LAYOUT.ledger, RESTORE_HINT) ?? {};
-  const changes: DataChanges = { wanted, write: [], remove: [], owned: new Map(), abandoned: [], conflicts: [] };
+  const changes: DataChanges = {
+    wanted,
+    write: [],
+    remove: [],
+    owned: new Map(),
+    abandoned: [],
+    conflicts: [],
+    earlier: Object.keys(ledger),
+  };
   for (const name of new Set([...wanted.keys(), ...Object.keys(ledger)])) {
     const file = join(dataPath, name);
     const [text, found] = [wanted.get(name), digestOnDisk(file)];
@@ -77,23 +87,33 @@ function saveLedger(directory: string, entries: Iterable<readonly [string, strin
   return writePrivate(directory, LAYOUT.ledger, `${JSON.stringify(Object.fromEntries([...ledger].sort()))}\n`);
 }
 
+/** Hidden from the server, and the same each time, so that the next run can clear what a killed one left. */
+const draftOf = (file: string) => join(dirname(file), `.${basename(file)}.rendering`);
+
+async function replace(file: string, text: string): Promise<void> {
+  await writeFile(draftOf(file), text, { flush: true, flag: 'wx' });
+  await rename(draftOf(file), file);
+}
+
 /** Whenever it is stopped, each group's profile and each profile's config is there, and the ledger knows them all. */
 export async function applyChanges(directory: string, dataPath: string, changes: DataChanges): Promise<void> {
   const { wanted, write, remove, owned } = changes;
   const digests = Array.from(wanted, ([name, text]) => [name, digestOf(text)] as const);
+  for (const name of new Set([...changes.earlier, ...write])) rmSync(draftOf(join(dataPath, name)), { force: true });
   await saveLedger(directory, [...owned, ...digests]);
   for (const folder of FOLDERS) {
     const names = write.filter((name) => name.startsWith(folder));
     for (const parent of new Set(names.map(dirname))) mkdirSync(join(dataPath, parent), { recursive: true });
     const queue = names.values();
     const writer = async () => {
-      for (const name of queue) await writeFileAtomic(join(dataPath, name), wanted.get(name) ?? '');
+      for (const name of queue) await replace(join(dataPath, name), wanted.get(name) ?? '');
     };
     await Promise.all(Array.from({ length: WRITERS }, writer));
   }
   for (const folder of FOLDERS.toReversed()) {
     for (const name of remove) if (name.startsWith(folder)) rmSync(join(dataPath, name), { force: true });
   }
-  const kept = [...owned].filter(([name]) => !wanted.has(name) && !remove.includes(name));
+  const gone = new Set(remove);
+  const kept = [...owned].filter(([name]) => !wanted.has(name) && !gone.has(name));
   await saveLedger(directory, [...kept, ...digests]);
 }

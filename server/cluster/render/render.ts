@@ -57,6 +57,9 @@ async function plan(spec: Spec, { directory, dataPath, discovery, rebuild }: Ren
   const { cluster, place } = spec;
   checkFolder(directory);
   const before = findRecord(directory)?.cluster;
+  // A newer firesteel has newer defaults, and only the spec may upgrade a cluster.
+  if (before && !rebuild && !spec.fields.kubernetes_version) cluster.kubernetesVersion = before.kubernetesVersion;
+  if (before && !rebuild && !spec.fields.cni_plugins_version) cluster.cniPluginsVersion = before.cniPluginsVersion;
   if (before) checkChanges(before, spec, rebuild);
   stopAtErrors(place);
   const hasSnippets = cluster.nodes.some(({ snippets }) => snippets.length > 0);
@@ -107,12 +110,20 @@ function expiryWarnings(directory: string, cluster: Cluster): Diagnostic[] {
   ];
 }
 
-async function write(spec: Spec, options: RenderOptions): Promise<Rendered> {
+/** From then on the folder is known to be render's own, also if it is stopped. One with other files keeps its mode. */
+async function adopt(directory: string, isEmpty: boolean): Promise<void> {
+  if (isEmpty) {
+    chmodSync(directory, PRIVATE.folder);
+    await writePrivate(directory, '.gitignore', '*\n');
+  }
+  if (!existsSync(join(directory, LAYOUT.ledger))) await writePrivate(directory, LAYOUT.ledger, '{}\n');
+}
+
+async function write(spec: Spec, options: RenderOptions, isEmpty: boolean): Promise<Rendered> {
   const { source, directory, dataPath, statePath } = options;
   const { cluster, place } = spec;
   const { before, manifests, changes } = await plan(spec, options);
-  // From here on the folder is known to be render's own, also if it is stopped.
-  if (!existsSync(join(directory, LAYOUT.ledger))) await writePrivate(directory, LAYOUT.ledger, '{}\n');
+  await adopt(directory, isEmpty);
   if (!cluster.kubeconfig) {
     await writeControlPlane(directory, cluster, { isNew: !before });
     // One that has expired stays, so that rendering again changes nothing. Bootstrap replaces it.
@@ -147,12 +158,7 @@ export async function renderCluster(options: RenderOptions): Promise<Rendered> {
     throw fault({ file: directory }, 'another firesteel is writing this folder', 'Wait until it is done.');
   });
   try {
-    const rendered = await write(spec, options);
-    if (isEmpty) {
-      chmodSync(directory, PRIVATE.folder);
-      await writePrivate(directory, '.gitignore', '*\n');
-    }
-    return rendered;
+    return await write(spec, options, isEmpty);
   } finally {
     await unlock();
     if (made && readdirSync(directory).length === 0) rmdirSync(directory);

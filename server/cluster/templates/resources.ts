@@ -34,7 +34,7 @@ function render(path: string, variables: Variables, partials: Partials): Span[] 
 
 /** The engines' own remedy speaks of groups and profiles. */
 const forClusters = (each: Diagnostic): Diagnostic =>
-  /metadata of the group|^Give it a value/.test(each.hint ?? '') ? { ...each, hint: UNSET_HINT } : each;
+  /in the metadata|^Give it a value/.test(each.hint ?? '') ? { ...each, hint: UNSET_HINT } : each;
 
 function repeats(objects: readonly PlacedObject[]): Diagnostic[] {
   const seen = new Map<string, PlacedObject>();
