@@ -1,3 +1,8 @@
 import { render } from 'preact';
+import { App } from './app.js';
+import { applyTheme } from './theme.js';
+import { takeToken } from './token.js';
 
-render(<h1>firesteel</h1>, document.body);
+takeToken();
+applyTheme();
+render(<App />, document.body);
