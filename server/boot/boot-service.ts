@@ -41,12 +41,17 @@ export type Answer =
 
 type Asker = Machine & Pick<BootRequest, 'lacksSmbios'>;
 
+export interface Prospect extends Pick<Group, 'id' | 'loader'> {
+  /** The machine will be sent on to its disk. */
+  goesToDisk?: boolean;
+}
+
 export interface BootService {
   decide(machine: Asker): Decision;
   /** What this machine gets, and why. Every transport asks here. */
   answer(resource: Resource, request: BootRequest): Answer;
   /** For DHCP: a group that could match, whose loader the machine should get. */
-  couldMatch(client: PxeClient): Group | undefined;
+  couldMatch(client: PxeClient): Prospect | undefined;
 }
 
 export interface BootOptions extends RendererOptions {
@@ -129,14 +134,17 @@ export function createBootService(options: BootOptions): BootService {
     return { outcome: found.outcome, group: found.group, profile: found.profile, selection, localBoot };
   }
 
-  function couldMatch(client: PxeClient): Group | undefined {
+  function couldMatch(client: PxeClient): Prospect | undefined {
     const known = inventory?.records.byMac.get(client.mac);
     if (!known) return catalog.groups.couldMatch(client);
     const [group] = known.record.macs
       .flatMap((mac) => catalog.groups.couldMatch({ ...client, mac, given: known.given }) ?? [])
       .sort(compareGroups);
     const claim = inventory?.records.claimByMachine.get(known.id);
-    return group ?? (claim && groupOfClaim(claim));
+    const found = group ?? (claim && groupOfClaim(claim));
+    if (!found) return undefined;
+    const { localBoot } = decide({ labels: new Map([['mac', client.mac]]), address: '' });
+    return { id: found.id, loader: found.loader, goesToDisk: localBoot !== undefined };
   }
 
   /** GRUB cannot ask for its config again once it has a kernel, so it would never see a misspelt path mended. */

@@ -47,8 +47,8 @@ fail() {
  * known or not. Erased flash reads as 0xFF.
  */
 const DISK_CHECKS = String.raw`is_blank() {
-  { head -c 5242880 "$disk" && tail -c 1048576 "$disk"; } >"$work/ends" && [ -s "$work/ends" ] ||
-    fail "$wanted cannot be read"
+  { head -c 5242880 "$disk" && tail -c 1048576 "$disk"; } >"$work/ends" || fail "$wanted cannot be read"
+  [ -s "$work/ends" ] || fail "$wanted has no medium"
   LC_ALL=C tr -d '\000\377' <"$work/ends" >"$work/marks" && [ ! -s "$work/marks" ] &&
     [ -z "$(wipefs "$disk" 2>/dev/null)" ]
 }
@@ -77,7 +77,8 @@ function flatcarArguments(kernelArgs: readonly string[]): string {
   const line = `set linux_append="$linux_append ${kernelArgs.join(' ').replace(/[\\"$]/g, '\\$&')}"`;
   return String.raw`set_kernel_arguments() {
   oem=$(lsblk -nrpo NAME "$disk" | xargs blkid -t LABEL=OEM -o device | head -n 1)
-  mkdir "$work/oem" && mount "$oem" "$work/oem" || return
+  mkdir "$work/oem" || return
+  mount "$oem" "$work/oem" || return
   printf '\n%s\n' ${shellWord(line)} >>"$work/oem/grub.cfg" && umount "$work/oem"
 }`;
 }
@@ -89,7 +90,7 @@ function flatcarSteps(settings: InstallerSettings, flatcar: NonNullable<Installe
     ...(settings.hasConfig ? ['-i "$work/config.ign"'] : []),
     ...(hasOwnKey ? [`-k ${KEY_PATH}`] : []),
   ];
-  return String.raw`install_system() {
+  return `install_system() {
   version=${shellWord(release)}
   if grep -qx 'ID=flatcar' /etc/os-release; then
     case $version in
@@ -112,7 +113,7 @@ const FETCH_CONFIG = `until status=$(curl -sSg -m 60 -o "$work/config.ign" -w '%
   sleep 5
 done`;
 
-const MAIN = String.raw`begin
+const MAIN = `begin
 
 # A disk may appear late, and its links later still.
 for pause in 1 2 3 4; do [ -e "$wanted" ] || sleep "$pause"; done
@@ -142,9 +143,9 @@ systemctl reboot`;
 export function installerScript(settings: InstallerSettings): string {
   const { origin, query, profile, disk, hasConfig, flatcar } = settings;
   const values = Object.entries({ origin, query, profile, wanted: disk });
-  const header = String.raw`#!/bin/sh
+  const header = `#!/bin/sh
 # Installs this machine once. It writes to a disk that is blank, or when the server says that it may.
-# shellcheck disable=SC1003,SC1112,SC2015,SC2016 # Quoted text is meant as text, and fail never returns.
+# shellcheck disable=SC1003,SC1112,SC2016 # What is in single quotes is meant as text.
 ${values.map(([name, value]) => `${name}=${shellWord(value)}`).join('\n')}
 work=$(mktemp -d) || exit
 token=$(head -c 32 /dev/urandom | sha256sum | cut -c 1-64)`;

@@ -29,7 +29,7 @@ hardware() {
   fact system "$(text_of /sys/class/dmi/id/sys_vendor)" "$(text_of /sys/class/dmi/id/product_name)"
   for node in /sys/block/*; do
     [ -e "$node/device" ] || continue
-    [ "$(text_of "$node/removable")" != 1 ] && [ "$(text_of "$node/hidden")" != 1 ] || continue
+    case $(text_of "$node/removable")$(text_of "$node/hidden") in *1*) continue ;; esac
     name=$(basename "$node")
     fact disk "$name" "$(text_of "$node/size")" "$(text_of "$node/queue/rotational")" \
       "$(text_of "$node/device/model")" "$(link_to "$name")"

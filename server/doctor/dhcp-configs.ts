@@ -24,7 +24,7 @@ function rulesFor(origin: string): Rule[] {
   return Object.values(CLIENT_ARCHITECTURE).flatMap((architecture) => {
     const httpBoot = architecture === x64Http || architecture === arm64Http;
     const client: BootClient = { architecture, httpBoot, program: 'firmware', mac: '', uuids: [], features: undefined };
-    const file = bootFileFor(client, origin, 'ipxe')?.name;
+    const file = bootFileFor(client, origin, { loader: 'ipxe' })?.name;
     const name = `firesteel-${firmwareOf(client).name.toLowerCase().replaceAll(' ', '-')}-${architecture}`;
     return file ? { name, architecture, httpBoot, file } : [];
   });

@@ -1,6 +1,6 @@
 import { LOADERS } from '../assets/loaders.js';
+import type { Prospect } from '../boot/boot-service.js';
 import { type BootClient, CLIENT_ARCHITECTURE, HTTP_CLASS, IPXE_FEATURE, PXE_CLASS } from '../dhcp/pxe.js';
-import type { Group } from '../model/group.js';
 import type { Architecture } from '../model/os.js';
 
 export interface Firmware {
@@ -47,9 +47,9 @@ export interface BootFile {
 
 /**
  * The next link in the chain from firmware to a kernel, if there is one for this client. `origin` is this server's URL,
- * and `chosen` the loader of the machine's group.
+ * and `chosen` what is known of the machine's group.
  */
-export function bootFileFor(client: BootClient, origin: string, chosen: Group['loader']): BootFile | undefined {
+export function bootFileFor(client: BootClient, origin: string, chosen: Omit<Prospect, 'id'>): BootFile | undefined {
   const { arch } = firmwareOf(client);
   if (!arch) return undefined;
   const vendorClass = client.httpBoot ? HTTP_CLASS : PXE_CLASS;
@@ -62,8 +62,12 @@ export function bootFileFor(client: BootClient, origin: string, chosen: Group['l
   if (runsScript(client)) return { kind: 'script', name: `${origin}/boot.ipxe`, vendorClass };
   const kind = client.program === 'firmware' ? 'loader' : 'replacement';
   // Only UEFI's own network stack is given shim: started by the iPXE of 2019, it cannot load GRUB.
-  const family = chosen === 'grub' && kind === 'loader' ? 'grub' : 'ipxe';
-  if (client.architecture !== CLIENT_ARCHITECTURE.bios) return offer(kind, LOADERS[family][arch][0]);
+  const family = chosen.loader === 'grub' && kind === 'loader' ? 'grub' : 'ipxe';
+  if (client.architecture !== CLIENT_ARCHITECTURE.bios) {
+    // An ipxe.efi that has taken the NIC from the firmware may hang as it hands it back (seen: that of 2019, on OVMF).
+    const mustReturn = chosen.goesToDisk && family === 'ipxe' && arch === 'x86_64' && kind === 'loader';
+    return offer(kind, mustReturn ? 'snponly.efi' : LOADERS[family][arch][0]);
+  }
   // undionly.kpxe drives the NIC through the ROM, which is unreliable when the ROM is iPXE too.
   return offer(kind, kind === 'loader' ? 'undionly.kpxe' : 'ipxe.pxe');
 }

@@ -1,3 +1,4 @@
+import type { Prospect } from '../boot/boot-service.js';
 import { BROADCAST_ADDRESS, BROADCAST_FLAG, type Message, messageType, NO_ADDRESS, OP, PORT } from '../dhcp/message.js';
 import {
   ADDRESS_BYTES,
@@ -10,7 +11,6 @@ import {
   type Options,
 } from '../dhcp/options.js';
 import { BOOT_FILE_AT_ONCE, type BootClient, bootClientOf, CLIENT_ARCHITECTURE, PXE_OPTION } from '../dhcp/pxe.js';
-import type { Group } from '../model/group.js';
 import type { Architecture } from '../model/os.js';
 import { type BootFile, bootFileFor, firmwareOf } from './boot-file.js';
 
@@ -31,7 +31,7 @@ export interface ProxyPolicy {
   address: string;
   httpPort: number;
   /** The group whose loader the machine gets, if any group could match it. */
-  couldMatch(machine: { mac: string; uuids: string[]; arch: Architecture }): Pick<Group, 'loader'> | undefined;
+  couldMatch(machine: { mac: string; uuids: string[]; arch: Architecture }): Omit<Prospect, 'id'> | undefined;
   /** Whether this machine keeps coming back as a cut-down iPXE, though it was given a full one. */
   isLooping(mac: string): boolean;
 }
@@ -129,7 +129,7 @@ export function admit(client: BootClient, policy: ProxyPolicy): BootFile | Silen
       hint: `To boot it, add a group with "selector": { "mac": "${mac}" }.`,
     };
   }
-  const file = group && bootFileFor(client, `http://${policy.address}:${policy.httpPort}`, group.loader);
+  const file = group && bootFileFor(client, `http://${policy.address}:${policy.httpPort}`, group);
   if (!file) {
     return { reason: `there is no loader for ${name}`, hint: 'Machines are booted from BIOS, x64 UEFI or arm64 UEFI.' };
   }

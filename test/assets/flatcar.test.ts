@@ -33,6 +33,23 @@ t.test('a tampered file is discarded, and a mended source is believed', async (t
   t.ok((await contents(assets.open(KERNEL))).equals(kernel.bytes));
 });
 
+t.test('the image for a disk and its signature come too, for an OS that is installed', async (t) => {
+  const os = { ...FLATCAR, toDisk: true };
+  const { mirror, library } = await setUp(t, [os]);
+  const { kernel } = await mirror.publishFlatcar({ board: 'arm64-usr' });
+  const path = kernel.path.replace('pxe.vmlinuz', 'image.bin.bz2');
+  const signature = mirror.files.get(`${kernel.path}.sig`);
+  mirror.files.set(path, Buffer.from('altered')).set(`${path}.sig`, signature);
+  const assets = library();
+  const { disk, diskSignature } = assets.image(os, 'arm64');
+  t.equal(disk, 'flatcar/arm64/4230.2.1/flatcar_production_image.bin.bz2');
+  await t.rejects(assets.open(disk), /failed verification/);
+  mirror.files.set(path, kernel.bytes);
+  t.ok((await contents(assets.open(disk))).equals(kernel.bytes));
+  t.ok((await contents(assets.open(diskSignature))).equals(Buffer.from(signature)));
+  t.equal(assets.image(FLATCAR, 'arm64').disk, undefined);
+});
+
 t.test("a mirror's own key is trusted only when it is named", async (t) => {
   const { mirror, library, data } = await setUp(t);
   const { kernel } = await mirror.publishFlatcar();

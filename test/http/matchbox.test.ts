@@ -87,7 +87,9 @@ t.test(
       public: gpg('--export').stdout,
     });
     const env = { MATCHBOX_PASSPHRASE: 'secret' };
-    const { origin } = await serve(t, root, ['-key-ring-path', join(home, 'ring')], { env });
+    const { origin } = await serve(t, root, ['-key-ring-path', join(home, 'ring'), '--state-path', dataDirectory(t)], {
+      env,
+    });
     const download = async (path) => Buffer.from(await (await fetch(`${origin}/${path}?${node}`)).arrayBuffer());
     const verifies = () => gpg('--verify', join(home, 'signature'), join(home, 'body')).status === 0;
 
@@ -100,7 +102,10 @@ t.test(
     writeFiles(home, { body: 'something else' });
     t.notOk(verifies());
     t.equal((await fetch(`${origin}/ipxe.sig?mac=${macOf(2)}`)).status, 404, 'a refusal is not signed');
-    await t.resolves(serve(t, root, ['-key-ring-path', join(home, 'ring.asc')], { env }), 'a subkey alone, armored');
+    await t.resolves(
+      serve(t, root, ['-key-ring-path', join(home, 'ring.asc'), '--state-path', dataDirectory(t)], { env }),
+      'a subkey alone, armored',
+    );
 
     const failure = (ring, MATCHBOX_PASSPHRASE) =>
       firesteel(['-address=127.0.0.1:0', `-data-path=${root}`, `-key-ring-path=${join(home, ring)}`], {

@@ -80,7 +80,7 @@ t.test('initrd= is added for each image that lacks it, in order', async (t) => {
 t.test('os stands for the files and arguments', async (t) => {
   t.equal(
     await kernelLine('case=flatcar'),
-    `kernel /assets/flatcar/1.2.3/flatcar_production_pxe.vmlinuz initrd=flatcar_production_pxe_image.cpio.gz flatcar.first_boot=1 ignition.config.url=${origin}/ignition?case=flatcar console=ttyS0`,
+    `kernel /assets/flatcar/1.2.3/flatcar_production_pxe.vmlinuz initrd=flatcar_production_pxe_image.cpio.gz flatcar.first_boot=1 ignition.config.url=${origin}/ignition?case=flatcar&firesteel=live console=ttyS0`,
   );
   t.match(
     (await get('/ipxe?case=fcos')).body,
@@ -88,7 +88,9 @@ t.test('os stands for the files and arguments', async (t) => {
   );
   t.match(await kernelLine('case=legacy'), / coreos.first_boot=yes coreos.config.url=http/);
   t.equal(JSON.parse((await get('/ignition?case=legacy')).body).ignition.version, '2.2.0');
-  t.notMatch(await kernelLine('case=bare'), /config.url/, 'with no config, Ignition is not sent to a 404');
+  const [, bare] = /config.url=http:..[^/]+(\S+)/.exec(await kernelLine('case=bare'));
+  t.equal((await get(bare)).status, 200, 'with no config, Ignition is not sent to a 404');
+  t.equal((await get('/ignition?case=bare')).status, 404);
 });
 
 t.test('one group answers the whole boot', async (t) => {

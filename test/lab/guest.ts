@@ -23,14 +23,14 @@ const MODULES = [
 /** What the guest prints once Ignition has run and SSH listens. The first group is its address. */
 export const GUEST_READY = /guest: ready at ([\d.]+)\r?\n/;
 
-const INIT = `#!/bin/busybox sh
+const initWith = (modules) => `#!/bin/busybox sh
 set -e
 /bin/busybox --install -s /bin
 export PATH=/sbin:/bin
 mount -t proc proc /proc
 mount -t sysfs sysfs /sys
 mount -t devtmpfs devtmpfs /dev
-for module in ${MODULES.join(' ')}; do insmod /modules/$module.ko; done
+for module in ${modules.join(' ')}; do insmod /modules/$module.ko; done
 ip link set lo up
 ip link set eth0 up
 udhcpc -q -T 1 -t 60 -s /sbin/take-lease
@@ -41,6 +41,7 @@ export IGNITION_WRITE_AUTHORIZED_KEYS_FRAGMENT=false
 for stage in fetch files; do ignition -platform metal -root /sysroot -log-to-stdout -stage $stage; done
 mount -o bind /sysroot/etc /etc
 mount -o bind /sysroot/home /home
+[ ! -e /sbin/start-units ] || start-units
 
 dropbear -R -s
 until netstat -ltn | grep -q ':22 '; do sleep 0.1; done
@@ -49,7 +50,6 @@ exec sleep 3600
 `;
 
 const FILES = {
-  init: INIT,
   'sbin/take-lease': '#!/bin/sh\n[ $1 = bound ] || exit 0\nip address add $ip/$mask dev eth0\necho $ip >/run/address\n',
   // Debian builds Ignition to relabel files for SELinux, which this guest does not have.
   'sbin/setfiles': '#!/bin/sh\ncat >/dev/null\n',
@@ -81,8 +81,11 @@ function finderIn(root) {
 /**
  * Writes a kernel and an initramfs that stand in for an OS such as Flatcar. The guest takes an address by DHCP, runs
  * the real Ignition on the `ignition.config.url` of its command line, and lets the users that this made in by SSH.
+ * It may be given more `files`, kernel `modules` and `programs` of this host; `sbin/start-units` runs after Ignition.
  */
-export function buildGuest({ kernel, initrd }) {
+export function buildGuest({ kernel, initrd }, more = {}) {
+  const modules = [...MODULES, ...(more.modules ?? [])];
+  const files = { init: initWith(modules), ...FILES, ...more.files };
   const userland = unpackDebian(PACKAGES);
   const [inUserland, inKernel] = [userland, unpackDebian([kernelPackage()])].map(finderIn);
   const withFolder = (path) => {
@@ -94,11 +97,12 @@ export function buildGuest({ kernel, initrd }) {
   const root = mkdtempSync(withFolder(initrd));
   const place = (path) => withFolder(join(root, path));
   for (const folder of ['proc', 'sys', 'dev', 'run', 'tmp', 'home', 'root']) mkdirSync(place(folder));
-  for (const [path, text] of Object.entries(FILES)) writeFileSync(place(path), text, { mode: 0o755 });
-  for (const name of MODULES) copyFileSync(inKernel(`${name}\\.ko`), place(`modules/${name}.ko`));
+  for (const [path, text] of Object.entries(files)) writeFileSync(place(path), text, { mode: 0o755 });
+  for (const name of modules) copyFileSync(inKernel(`${name}\\.ko`), place(`modules/${name}.ko`));
   copyFileSync(inUserland('bin/busybox'), place('bin/busybox'));
 
   const programs = PROGRAMS.map((name) => inUserland(name.includes('/') ? name : `sbin/${name}`));
+  programs.push(...(more.programs ?? []));
   for (const program of programs) copyFileSync(program, place(`sbin/${basename(program)}`));
   const env = { PATH: process.env.PATH, LD_LIBRARY_PATH: join(userland, 'usr/lib/x86_64-linux-gnu') };
   for (const [library] of execFileSync('ldd', programs, { env, encoding: 'utf8' }).matchAll(/\/\S+(?= \(0x)/g)) {

@@ -26,13 +26,14 @@ export const GUEST_FILES = {
 export const GUEST_ARGS = ['console=ttyS0', 'quiet', 'panic=-1', 'no_timer_check'];
 
 /** A LAN and a data directory that holds the guest, for as long as the test `t` runs. */
-export async function createLab(t, lanOptions = {}) {
+export async function createLab(t, lanOptions = {}, guestOptions = {}) {
   const lan = await createLan(t, lanOptions);
   const folder = t.testdir();
   const dataPath = join(folder, 'data');
-  buildGuest({ kernel: join(dataPath, GUEST_FILES.kernel), initrd: join(dataPath, GUEST_FILES.initrd) });
+  buildGuest({ kernel: join(dataPath, GUEST_FILES.kernel), initrd: join(dataPath, GUEST_FILES.initrd) }, guestOptions);
   return {
     lan,
+    dataPath,
     serve: () => lan.serve(dataPath),
     /** Saves files in the data directory, by path. What is not text or bytes is saved as JSON. */
     save: (files) => writeFiles(dataPath, files),

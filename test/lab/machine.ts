@@ -41,14 +41,17 @@ const FIRMWARE = {
   arm64: uefi(ARM64, AAVMF, '-M', 'virt'),
 };
 
-/** Powers on an emulated machine with no disk. Its `output` is the serial console. It stops when the LAN does. */
-export function powerOn(lan, { firmware, mac, serial, uuid }) {
+/** Powers on an emulated machine that boots from the network first, and has a `disk` if it is given a file. Its `output` is the serial console. It stops when the LAN does. */
+export function powerOn(lan, { firmware, mac, serial, uuid, disk }) {
   const { program, cpu, words, nic } = FIRMWARE[firmware];
   const machine = lan.host.start(program, [
     ...['-accel', 'tcg', '-cpu', cpu, '-m', '512', '-nodefaults', '-no-reboot'],
     ...['-display', 'none', '-serial', 'stdio'],
     ...['-netdev', `tap,id=n,ifname=${lan.addPort()},script=no,downscript=no`],
     ...['-device', `virtio-net-pci,netdev=n,mac=${mac},bootindex=1${nic}`],
+    ...(disk
+      ? ['-drive', `if=none,id=d,format=raw,file=${disk}`, '-device', 'virtio-blk-pci,drive=d,bootindex=2']
+      : []),
     ...(serial ? ['-smbios', `type=1,serial=${serial.replaceAll(',', ',,')}`] : []),
     ...(uuid ? ['-uuid', uuid] : []),
     ...words,

@@ -41,7 +41,10 @@ t.test(
         config,
         `"coreos.live.rootfs_url=${origin}/assets/fedora-coreos/fedora-coreos-42.1-live-rootfs.${cpu}.img"`,
       );
-      t.match(config, `"ignition.config.url=${origin}/ignition?mac=52-54-00-00-00-01&arch=${arch}&serial="`);
+      t.match(
+        config,
+        `"ignition.config.url=${origin}/ignition?mac=52-54-00-00-00-01&arch=${arch}&serial=&firesteel=live"`,
+      );
       t.match((await get(`/ipxe?mac=${macOf(1)}&arch=${arch}`)).body, `-live-kernel.${cpu} `);
     }
   },

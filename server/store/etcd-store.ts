@@ -1,0 +1,152 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { error, Fault } from '../source/diagnostic.js';
+import { connectEtcd, EtcdFailure, type EtcdSettings } from './etcd-client.js';
+import { bodyText, Copy, type Writes } from './etcd-copy.js';
+import { type ContactListener, follow, persistently } from './etcd-follower.js';
+import { type Body, createLog, type Entry, type Log } from './etcd-log.js';
+import type { SharedStore } from './shared-store.js';
+import type { State } from './state-files.js';
+import { ABSENT, type Change, Conflict, type Store } from './store.js';
+
+/** A write that may have been made, or may still be. */
+export class UnknownOutcome extends Fault {
+  constructor(cause: string) {
+    const hint = 'When etcd is back, look whether the change is there before you make it again.';
+    super(error(undefined, `it is not known whether the change was stored: ${cause}`, hint));
+  }
+}
+
+interface Waiting {
+  writes: (Writes[number] & Pick<Change, 'ifRevision'>)[];
+  resolve(revision: number): void;
+  reject(reason: unknown): void;
+}
+
+function writesOf(changes: readonly Change[]): Waiting['writes'] {
+  if (new Set(changes.map(({ key }) => key)).size < changes.length) throw new TypeError('a commit names a key twice');
+  return changes.map((change) => {
+    const json = 'delete' in change ? undefined : JSON.stringify(change.value);
+    if (!json && !('delete' in change)) throw new TypeError(`the value of ${change.key} is not JSON`);
+    return { key: change.key, json, ifRevision: change.ifRevision };
+  });
+}
+
+/** The commits of a batch that can follow `state`, and what answers their callers once they have. */
+function judge(batch: readonly Waiting[], state: State): { commits: Writes[]; answers: (() => void)[] } {
+  const written = new Map<string, number>();
+  const revisionOf = (key: string) => written.get(key) ?? state.records.get(key)?.revision ?? ABSENT;
+  const commits: Writes[] = [];
+  const answers = batch.map(({ writes, resolve, reject }) => {
+    const stale = writes.find(({ key, ifRevision }) => ifRevision !== undefined && ifRevision !== revisionOf(key));
+    if (stale) return () => reject(new Conflict(stale.key));
+    const effective = writes.filter(({ key, json }) => json || revisionOf(key) !== ABSENT);
+    if (effective.length > 0) commits.push(effective);
+    const revision = state.revision + commits.length;
+    for (const { key, json } of effective) written.set(key, json ? revision : ABSENT);
+    return () => resolve(revision);
+  });
+  return { commits, answers };
+}
+
+/** True if the entry is in the log, and false if another has its place. Where the answer is lost, the log tells. */
+async function settle(log: Log, entry: Entry): Promise<boolean> {
+  let isInDoubt = false;
+  try {
+    return await persistently(async () => {
+      const outcome = await log.append(entry).catch((thrown: EtcdFailure) => thrown);
+      if (outcome === true || (outcome === false && !isInDoubt)) return outcome;
+      const wasInDoubt = isInDoubt;
+      isInDoubt = true;
+      // etcd may make a write and then report that it has no space left.
+      const id = await log.idAt(entry.number);
+      if (id) return id === entry.id;
+      if (!outcome) throw new EtcdFailure('the log has moved on too far', '', true);
+      isInDoubt = wasInDoubt || !outcome.isFinal;
+      throw outcome;
+    });
+  } catch (thrown) {
+    throw isInDoubt ? new UnknownOutcome((thrown as Error).message) : thrown;
+  }
+}
+
+/** The store under a prefix of etcd. Throws a Fault. */
+export async function openEtcdStore(settings: EtcdSettings, onContact?: ContactListener): Promise<SharedStore> {
+  const etcd = connectEtcd(settings);
+  const log = createLog(etcd);
+  const copy = new Copy(log);
+  const follower = follow(etcd, copy, onContact);
+  await follower.start().catch((thrown) => {
+    etcd.close();
+    throw thrown;
+  });
+
+  let queue: Waiting[] = [];
+  let writing: Promise<void> | undefined;
+  let folding: Promise<void> | undefined;
+  let closing: Promise<void> | undefined;
+
+  /** Conditions are tested in memory, which is sound because the entry is made only if the log has not moved since. */
+  async function writeBatch(batch: readonly Waiting[]): Promise<void> {
+    let tried: { text: string; body: Body } | undefined;
+    for (;;) {
+      await follower.sync();
+      const [last, { commits, answers }] = [copy.position, judge(batch, copy.state)];
+      if (commits.length > 0) {
+        const text = bodyText(commits);
+        const entry = await persistently(() => log.draft(last, text, tried?.text === text ? tried.body : undefined));
+        tried = { text, body: entry.body };
+        if (!(await settle(log, entry))) continue;
+        copy.take(entry, commits);
+      }
+      for (const answer of answers) answer();
+      return;
+    }
+  }
+
+  async function fold(): Promise<void> {
+    // The log is whole without a snapshot, and the next write tries again.
+    await copy.fold().catch(() => {});
+    folding = undefined;
+  }
+
+  async function writeAll(): Promise<void> {
+    await nextTurn();
+    while (queue.length > 0) {
+      const batch = queue;
+      queue = [];
+      try {
+        await writeBatch(batch);
+        folding ??= fold();
+      } catch (thrown) {
+        for (const { reject } of batch) reject(thrown);
+      }
+    }
+    writing = undefined;
+  }
+
+  const commit: Store['commit'] = (changes) =>
+    new Promise((resolve, reject) => {
+      if (closing) throw new Error('the store is closed');
+      queue.push({ writes: writesOf(changes), resolve, reject });
+      writing ??= writeAll();
+    });
+
+  async function close(): Promise<void> {
+    await writing;
+    await folding;
+    follower.stop();
+    etcd.close();
+  }
+
+  return {
+    commit,
+    put: (key, value, options) => commit([{ key, value, ifRevision: options?.ifRevision }]),
+    delete: (key, options) => commit([{ key, delete: true, ifRevision: options?.ifRevision }]),
+    get: async (key) => copy.get(key),
+    list: async (prefix) => copy.list(prefix),
+    watch: async (prefix, watcher) => copy.watch(prefix, watcher),
+    sync: follower.sync,
+    isCurrent: follower.isCurrent,
+    close: () => (closing ??= close()),
+  };
+}
