@@ -38,8 +38,12 @@ export interface ApiOptions {
   signal: AbortSignal;
 }
 
-export const [UNAUTHORIZED, FORBIDDEN, NOT_FOUND, CONFLICT] = [401, 403, 404, 409];
-const isPassing = (status: number) => status === CONFLICT || status === 429 || status >= 500;
+export const [FORBIDDEN, NOT_FOUND] = [403, 404];
+const [UNAUTHORIZED, CONFLICT, TOO_MANY_REQUESTS, SERVER_ERROR] = [401, 409, 429, 500];
+/** Server-side apply answers 500 to a field that the kind lacks, or that has the wrong type. */
+const BAD_OBJECT = /failed to create typed|failed to convert|cannot unmarshal/;
+const isPassing = (status: number, body: string) =>
+  status === CONFLICT || status === TOO_MANY_REQUESTS || (status >= SERVER_ERROR && !BAD_OBJECT.test(body));
 const CONNECT_TIMEOUT_MS = 5000;
 const ANSWER_TIMEOUT_MS = 30_000;
 const MOST_SOCKETS = 16;
@@ -51,7 +55,8 @@ function messageIn(body: string): string {
     return String(JSON.parse(body).message).slice(0, LONGEST_MESSAGE);
   } catch {
     // /readyz lists every check, and marks those that fail.
-    return (body.match(/^\[-\].*/gm)?.join(', ') ?? body).slice(0, LONGEST_MESSAGE);
+    const check = /^\[-\](\S+)/m.exec(body)?.[1];
+    return check ? `its check ${check} does not pass yet` : body.slice(0, LONGEST_MESSAGE);
   }
 }
 
@@ -96,7 +101,7 @@ export function createApi({ access, fallbacks = [], signal }: ApiOptions): Api {
       });
       if (!answer) continue;
       const { status, body } = answer;
-      if (isPassing(status)) {
+      if (isPassing(status, body)) {
         reasons[index] = `${servers[index]} says: ${messageIn(body)}`;
         continue;
       }

@@ -9,7 +9,7 @@ import { deliver, hasExpired, hasJoined, lacks } from './delivering.js';
 import { asNewcomer, makeRoom } from './etcd-members.js';
 import { isReady, type LivePod, podError, SYSTEM } from './live-objects.js';
 import { type NodePlan, planNode } from './node-plan.js';
-import { KUBELET_CERTIFICATE, type Survey } from './node-scripts.js';
+import { KUBELET_CERTIFICATE, restartScript, type Survey } from './node-scripts.js';
 import type { Operation } from './operation.js';
 import { withKubeletError } from './readiness.js';
 import { type ControllerState, nextTurn } from './rollout.js';
@@ -89,6 +89,7 @@ export async function convergeControllers(operation: Operation, onUpdated = () =
   const { api, cluster, directory, fleet, progress, signal } = operation;
   const plans = controllersOf(cluster).map((node) => planNode(directory, cluster, node));
   const updated = new Set<string>();
+  const hurried = new Set<string>();
   let decision = { names: '', times: 0 };
 
   /** Blank members that made a majority of their own would start an empty cluster beside the real one. */
@@ -98,6 +99,15 @@ export async function convergeControllers(operation: Operation, onUpdated = () =
     if (!helper) throw new NotYet('it has lost its etcd data, and the others have no majority to take it back with');
     if (await makeRoom(fleet, helper.plan, controller.plan)) progress.did(controller.name, 'replaced its etcd member');
     return controller.missing.map(asNewcomer);
+  }
+
+  /** A kubelet that was turned away while the API came up would wait a minute or two before it tried again. */
+  async function letJoin({ name, plan, survey, apiHealthy }: Controller): Promise<void> {
+    if (!survey || hasJoined(survey)) return;
+    await operation.registerToken();
+    if (!apiHealthy || hurried.has(name)) return;
+    hurried.add(name);
+    await fleet.run(plan, restartScript(plan));
   }
 
   async function tend(controller: Controller, all: readonly Controller[], mayUpdate: boolean, held?: string) {
@@ -110,7 +120,7 @@ export async function convergeControllers(operation: Operation, onUpdated = () =
     }
     const files = current ? [] : await filesFor(controller, all);
     const delivered = await deliver(operation, plan, survey, files);
-    if (files.length > 0) updated.add(name);
+    if (files.length > 0 && !controller.useless) updated.add(name);
     if (delivered || trouble) throw new NotYet(delivered ? 'its pods are starting' : trouble);
     if (!hasJoined(survey)) throw new NotYet(withKubeletError('its kubelet has no certificate yet', survey));
     progress.done(name, 'its control plane is healthy');
@@ -131,8 +141,7 @@ export async function convergeControllers(operation: Operation, onUpdated = () =
 
     if (all.every(({ blank }) => blank)) rmSync(join(directory, ESTABLISHED), { force: true });
     if (all.some(({ etcdHealthy }) => etcdHealthy)) await writePrivate(directory, ESTABLISHED, '');
-    if (mirrors instanceof Map && all.some(({ survey }) => survey && !hasJoined(survey)))
-      await orNotYet(operation.registerToken());
+    if (mirrors instanceof Map) await Promise.all(all.map((each) => orNotYet(letJoin(each))));
 
     const { update, held } = nextTurn(all);
     decision = { names: update.join(), times: update.join() === decision.names ? decision.times + 1 : 1 };

@@ -102,6 +102,8 @@ export function parseSurvey(output: string): Survey {
 export const guarded = (plan: NodePlan, script: string) =>
   `set -eu\n[ ${MARKER} = ${shellQuoted(plan.marker)} ] || exit ${WRONG_NODE}\n${script}`;
 
+export const restartScript = (plan: NodePlan) => guarded(plan, `systemctl restart --no-block ${KUBELET_UNIT}`);
+
 /**
  * All files are written beside their places, under names that the kubelet passes over, and then renamed in order.
  * printf is part of the shell, so no process has a secret among its arguments.
@@ -123,7 +125,7 @@ export function deliveryScript(
       `printf %s ${Buffer.from(contents).toString('base64')} | base64 -d >${draftOf(path)}`,
       `chmod ${mode.toString(8)} ${draftOf(path)}`,
     ]),
-    ...(files.length > 0 ? [`sync ${drafts}`] : []),
+    `sync ${drafts}`,
     ...files.map(({ path }) => `mv -f ${draftOf(path)} ${shellQuoted(path)}`),
     ...(restarts.length > 0 ? ['systemctl daemon-reload', `systemctl restart --no-block ${words(restarts)}`] : []),
   ];

@@ -1,9 +1,8 @@
-import { KUBELET_UNIT } from '../node/kubelet.js';
 import { hasJoined } from './delivering.js';
 import { conditionOf, type LiveNode, type LivePod, NODES, podError } from './live-objects.js';
 import { marksPatch } from './node-marks.js';
 import type { NodePlan } from './node-plan.js';
-import { deliveryScript, type Survey } from './node-scripts.js';
+import { restartScript, type Survey } from './node-scripts.js';
 import type { Operation } from './operation.js';
 import { NotYet, shared } from './waiting.js';
 
@@ -42,7 +41,7 @@ export function createReadinessCheck(operation: Operation, plan: NodePlan): (sur
     if (!hasJoined(survey)) throw new NotYet(withKubeletError('its kubelet has no certificate yet', survey));
     unregisteredSince ??= Date.now();
     if (Date.now() - unregisteredSince > REGISTRATION_MS) {
-      await fleet.run(plan, deliveryScript(plan, [], [KUBELET_UNIT]));
+      await fleet.run(plan, restartScript(plan));
       progress.did(node.name, 'restarted its kubelet, which registers only when it starts');
       unregisteredSince = Infinity;
     }

@@ -38,12 +38,16 @@ export function nextTurn(controllers: readonly ControllerState[]): Turn {
   if (isAllDown && !reachable.some(({ restarting, current, etcdHealthy }) => restarting || (current && etcdHealthy)))
     return { update: namesOf(behind) };
 
+  const isDead = ({ etcdHealthy, apiHealthy }: ControllerState) => !etcdHealthy && !apiHealthy;
   const health = ({ etcdHealthy, apiHealthy, settled }: ControllerState) => +etcdHealthy + +apiHealthy + +settled;
-  const [next] = behind.toSorted((a, b) => +b.restarting - +a.restarting || health(a) - health(b));
+  const [next] = behind.toSorted(
+    (a, b) => +isDead(b) - +isDead(a) || +b.restarting - +a.restarting || health(a) - health(b),
+  );
   if (!next) return { update: [] };
   const go = { update: [next.name], held: `its turn comes after ${next.name}` };
   const others = controllers.filter((each) => each !== next);
-  if (!next.etcdHealthy && !next.apiHealthy && !others.some(({ restarting }) => restarting)) return go;
+  // It may look dead only because another's restart has cost etcd its majority.
+  if (isDead(next) && !others.some(({ restarting, current }) => restarting && current)) return go;
   const busy = others.find(
     (each) => each.reachable && (each.current ? !each.settled : each.restarting && !next.restarting),
   );
