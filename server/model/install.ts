@@ -1,7 +1,7 @@
 import { type Diagnostic, error, type Location } from '../source/diagnostic.js';
 
 const MAX_PATH_LENGTH = 300;
-const PARTITION = /^\/dev\/(?:(?:[hsv]|xv)d[a-z]+\d+|(?:nvme\d+n|mmcblk)\d+p\d+|disk\/.*-part\d+)$/;
+export const PARTITION = /^\/dev\/(?:(?:[hsv]|xv)d[a-z]+\d+|(?:nvme\d+n|mmcblk)\d+p\d+|disk\/.*-part\d+)$/;
 
 /** The disk that an install is to go to, trimmed. What is wrong with it is added to `errors`. */
 export function installDisk(written: string | undefined, at: () => Location, errors: Diagnostic[]): string | undefined {
