@@ -1,15 +1,15 @@
-import type { FileHandle } from 'node:fs/promises';
 import type { Writable } from 'node:stream';
+import type { OpenAsset } from './folder.js';
 
 /** Large reads are what makes a transfer fast; there are few such buffers, so that slow clients cannot fill memory. */
 const LARGE_BYTES = 1024 * 1024;
 const LARGE_BUFFERS = 48;
 const SMALL_BYTES = 64 * 1024;
 
-export type SendOutcome = 'sent' | 'abandoned' | 'stalled' | 'truncated';
+export type SendOutcome = 'sent' | 'abandoned' | 'stalled' | 'truncated' | 'rewritten';
 
 export type FileSender = (
-  handle: FileHandle,
+  asset: OpenAsset,
   range: { start: number; length: number },
   destination: Writable,
 ) => Promise<{ outcome: SendOutcome; bytes: number }>;
@@ -25,7 +25,7 @@ export function createFileSender({ stallMs }: { stallMs: number }): FileSender {
     return Buffer.allocUnsafeSlow(LARGE_BYTES);
   }
 
-  return async (handle, { start, length }, destination) => {
+  return async ({ handle, wasRewritten }, { start, length }, destination) => {
     let bytes = 0;
     let small: Buffer | undefined;
     let ending: SendOutcome | undefined;
@@ -48,6 +48,8 @@ export function createFileSender({ stallMs }: { stallMs: number }): FileSender {
         try {
           const { bytesRead } = await handle.read(buffer, 0, Math.min(buffer.length, length - bytes), start + bytes);
           if (!bytesRead) stop('truncated');
+          // Without its last bytes, no client takes a mix of two versions for a whole file.
+          else if (bytes + bytesRead === length && (await wasRewritten())) stop('rewritten');
           if (ending) break;
           await new Promise<void>((resolve) => {
             wake = resolve;

@@ -2,6 +2,7 @@ import { constants, realpathSync, statSync } from 'node:fs';
 import { type FileHandle, open } from 'node:fs/promises';
 import { basename, join, relative, resolve, sep } from 'node:path';
 import { errorCode, fault } from '../source/diagnostic.js';
+import { rewritten } from '../tftp/content.js';
 
 export interface OpenAsset {
   handle: FileHandle;
@@ -9,6 +10,8 @@ export interface OpenAsset {
   modified: Date;
   /** Changes when the bytes do. */
   identity: string;
+  /** Whether it was written to since it was opened. One that another file was renamed over was not. */
+  wasRewritten(): Promise<boolean>;
 }
 
 /** The assets folder, as far as the public may see it. Paths are `/`-separated and relative to it. */
@@ -19,6 +22,10 @@ export interface AssetFolder {
 }
 
 const NO_SUCH_FILE = new Set(['ENOENT', 'ENOTDIR', 'ELOOP', 'ENAMETOOLONG', 'ENXIO']);
+const HINTS: Record<string, string> = {
+  EACCES: 'Let the user that runs firesteel read the file and its folders.',
+  EMFILE: 'Too many files are open: raise the limit (ulimit -n, or LimitNOFILE in a systemd unit).',
+};
 const KERNEL_FOLDERS = ['/proc', '/sys', '/dev'];
 
 const isHidden = (name: string): boolean => name.startsWith('.');
@@ -35,8 +42,7 @@ function absentOrFault(file: string, thrown: unknown): undefined {
   const code = errorCode(thrown);
   if (!code) throw thrown;
   if (NO_SUCH_FILE.has(code)) return undefined;
-  const hint = code === 'EACCES' ? 'Let the user that runs firesteel read the file and its folders.' : undefined;
-  throw fault({ file }, `cannot be read (${code})`, hint);
+  throw fault({ file }, `cannot be read (${code})`, HINTS[code]);
 }
 
 function realPath(path: string): string | undefined {
@@ -64,7 +70,9 @@ export async function openFile(file: string): Promise<OpenAsset | undefined> {
     const stats = await handle.stat({ bigint: true });
     if (stats.isFile()) {
       const identity = [stats.ino, stats.size, stats.ctimeNs].map((part) => part.toString(36)).join('-');
-      return { handle, size: Number(stats.size), modified: stats.mtime, identity };
+      const opened = handle;
+      const wasRewritten = async () => rewritten(stats, await opened.stat({ bigint: true }));
+      return { handle, size: Number(stats.size), modified: stats.mtime, identity, wasRewritten };
     }
   } catch (thrown) {
     await handle?.close();

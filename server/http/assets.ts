@@ -24,6 +24,7 @@ const BREAKS: Record<Exclude<SendOutcome, 'sent'>, string> = {
   abandoned: 'the client hung up',
   stalled: 'the client stopped reading',
   truncated: 'the file was cut short while it was being sent',
+  rewritten: 'the file changed while it was being sent; to replace one that is in use, rename the new one over it',
 };
 
 type Selection = { status: 200 | 206; start: number; length: number } | { status: 304 | 412 | 416 };
@@ -119,7 +120,7 @@ export function serveAssets(options: {
       ...validators,
       ...(status === 206 && { 'Content-Range': `bytes ${start}-${start + length - 1}/${asset.size}` }),
     });
-    const result = request.method === 'HEAD' ? undefined : await sendFile(asset.handle, selection, response);
+    const result = request.method === 'HEAD' ? undefined : await sendFile(asset, selection, response);
     if (!result || result.outcome === 'sent') response.end();
     return result;
   }

@@ -22,7 +22,7 @@ export interface Content {
 }
 
 /** A writer can put mtime back, but not ctime. That moves too when the file is unlinked, which harms no reader. */
-function rewritten(before: BigIntStats, now: BigIntStats): boolean {
+export function rewritten(before: BigIntStats, now: BigIntStats): boolean {
   if (now.size !== before.size || now.mtimeNs !== before.mtimeNs) return true;
   return now.ctimeNs !== before.ctimeNs && now.nlink === before.nlink;
 }
