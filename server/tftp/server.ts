@@ -11,6 +11,7 @@ import { createConnector } from './sockets.js';
 
 const TIMEOUT_MS = 1000;
 const GRACE_MS = 3000;
+const LONGEST_STOP_MS = 60_000;
 const BUSY = encodeError(ERROR_CODE.other, 'too many transfers are open: try again');
 
 type RequestEnding = SessionEnding | { outcome: 'refused'; message: string } | { outcome: 'busy' };
@@ -32,7 +33,7 @@ export interface TftpServerOptions {
   maxTransfers?: number | undefined;
   /** The wait before a resend, for clients that choose none. */
   timeoutMs?: number;
-  /** How long `close` lets transfers run on. */
+  /** How long `close` lets a transfer stand still. */
   graceMs?: number;
 }
 
@@ -115,13 +116,20 @@ export async function startTftpServer(options: TftpServerOptions): Promise<TftpS
     },
   });
 
+  async function letFinish(session: Session, deadline: number): Promise<void> {
+    for (let bytes = -1; session.bytesAcknowledged > bytes && performance.now() < deadline; ) {
+      bytes = session.bytesAcknowledged;
+      if (await Promise.race([session.ended, delay(graceMs, undefined, { ref: false })])) return;
+    }
+    session.stop();
+    await session.ended;
+  }
+
   async function close(): Promise<void> {
     const running = [...sessions].filter((session) => !session.waiting);
-    const finished = Promise.all(running.map((session) => session.ended));
     for (const session of sessions) if (session.waiting) session.stop();
-    await Promise.race([finished, delay(graceMs, undefined, { ref: false })]);
-    for (const session of running) session.stop();
-    await finished;
+    const deadline = performance.now() + LONGEST_STOP_MS;
+    await Promise.all(running.map((session) => letFinish(session, deadline)));
     await listeners.close();
   }
 

@@ -1,4 +1,4 @@
-import { readFile } from 'node:fs/promises';
+import { descriptorLimit } from './descriptors.js';
 
 const DEFAULT_MAX_TRANSFERS = 4096;
 /** A socket and a file, and one more left to the rest of the process. */
@@ -8,9 +8,7 @@ const HELD_PER_FREE = 3;
 
 /** The cap on open transfers, lowered where Linux says that the process may not open enough files. */
 export async function defaultMaxTransfers(): Promise<number> {
-  const limits = await readFile('/proc/self/limits', 'utf8').catch(() => '');
-  const descriptors = Number(/^Max open files +(\d+)/m.exec(limits)?.[1] ?? Number.POSITIVE_INFINITY);
-  return Math.min(DEFAULT_MAX_TRANSFERS, Math.floor(descriptors / DESCRIPTORS_PER_TRANSFER));
+  return Math.min(DEFAULT_MAX_TRANSFERS, Math.floor((await descriptorLimit()) / DESCRIPTORS_PER_TRANSFER));
 }
 
 export interface Slots {
