@@ -1,6 +1,6 @@
 import { networkInterfaces } from 'node:os';
 import { inNetwork, toNumber } from '../dhcp/addresses.js';
-import { fault } from '../source/diagnostic.js';
+import { error, Fault, fault } from '../source/diagnostic.js';
 import { didYouMean } from '../source/suggest.js';
 import { attachedSubnets, indexIfUp, interfaceNames, localAddresses } from './linux-network.js';
 
@@ -9,6 +9,9 @@ export interface Nic {
   address: string;
   netmask: string;
 }
+
+/** The interface is there, and may yet become usable. */
+export class NicNotReady extends Fault {}
 
 function linkedNics(): Nic[] {
   return Object.entries(networkInterfaces()).flatMap(([name, addresses = []]) =>
@@ -47,14 +50,14 @@ export function findNic(name: string): Nic {
   if (nic) return nic;
 
   const choices = `Usable interfaces: ${usable.map((nic) => `${nic.name} (${nic.address})`).join(', ') || 'none'}.`;
-  const refuse = (message: string, remedy?: string) =>
-    fault(undefined, message, remedy ? `${remedy} ${choices}` : choices);
+  const refuse = (message: string, remedy: string) =>
+    new NicNotReady(error(undefined, message, `${remedy} ${choices}`));
   const running = Object.keys(networkInterfaces());
   const names = [...running, ...interfaceNames()];
   if (!names.includes(name)) {
     const owner = usable.find(({ address }) => address === name);
     const remedy = owner ? `That is the address of "${owner.name}".` : didYouMean(name, names);
-    throw refuse(`there is no network interface "${name}"`, remedy);
+    throw fault(undefined, `there is no network interface "${name}"`, remedy ? `${remedy} ${choices}` : choices);
   }
   if (!running.includes(name) && !indexIfUp(name)) {
     throw refuse(`the interface ${name} is down`, `Bring it up with "ip link set ${name} up".`);
