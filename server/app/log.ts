@@ -1,6 +1,6 @@
 import { styleText } from 'node:util';
 import { type DestinationStream, destination, type Logger, pino } from 'pino';
-import { type Diagnostic, headline, isError, printable } from '../source/diagnostic.js';
+import { type Diagnostic, errorCode, headline, isError, printable } from '../source/diagnostic.js';
 
 const FLUSH_MS = 20;
 /** If nobody reads the log, lines past this are dropped, so that machines still boot and memory stays bounded. */
@@ -28,7 +28,20 @@ function batched(): DestinationStream {
     if (pending) stream.write(pending);
     pending = '';
   };
-  process.prependListener('exit', flush);
+  let failing = false;
+  stream.on('error', (error) => {
+    if (!failing && errorCode(error) !== 'EPIPE') {
+      console.error(`The log cannot be written (${error.message}). firesteel carries on, and keeps trying.`);
+    }
+    failing = true;
+  });
+  stream.on('write', () => {
+    failing = false;
+  });
+  // Only a write tries the backlog again.
+  stream.on('drop', () => stream.write(''));
+  // pino's last flush would retry a full disk for ever.
+  process.prependListener('exit', () => (failing ? stream.destroy() : flush()));
   return {
     write(line) {
       if (!pending) setTimeout(flush, FLUSH_MS);
