@@ -1,6 +1,5 @@
 import { existsSync } from 'node:fs';
 import type { AdminClientFlags } from '../app/admin-target.js';
-import { loadCatalog } from '../app/data-directory.js';
 import { statePathOf } from '../app/state-path.js';
 import { type Discovery, NOTHING_DISCOVERED } from '../cluster/discovery.js';
 import type { MachineDetails } from '../inventory/schemas.js';
@@ -24,6 +23,7 @@ export async function discover(flags: AdminClientFlags): Promise<Discovery> {
   if (flags.adminAddress) return fromServer(flags);
   const folder = statePathOf(flags);
   if (!existsSync(folder)) return NOTHING_DISCOVERED;
+  const { loadCatalog } = await import('../app/data-directory.js');
   const inventory = await (await import('../app/state.js')).readInventory(folder, loadCatalog(flags));
   const discovery = { machines: inventory.list().map(({ id }) => inventory.get(id)), claims: inventory.claims.list() };
   await inventory.close();

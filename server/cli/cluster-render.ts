@@ -1,5 +1,4 @@
 import type { AdminClientFlags } from '../app/admin-target.js';
-import { assetSettings } from '../app/data-directory.js';
 import { statePathOf } from '../app/state-path.js';
 import { controllersOf } from '../cluster/cluster.js';
 import { NOTHING_DISCOVERED } from '../cluster/discovery.js';
@@ -26,7 +25,7 @@ export async function clusterRender(specPath: string, flags: RenderFlags): Promi
     if (!(thrown instanceof Fault) || /"claim"\s*:/i.test(source.text)) throw thrown;
     return NOTHING_DISCOVERED;
   });
-  const paths = { directory, dataPath, assetsPath: assetSettings(flags).assetsPath, statePath: statePathOf(flags) };
+  const paths = { directory, dataPath, assetsPath: flags.assetsPath, statePath: statePathOf(flags) };
   const { cluster, isNew, written, removed, warnings } = await renderCluster({ source, discovery, rebuild, ...paths });
   if (flags.json) return printJson({ cluster: cluster.name, out: directory, isNew, written, removed, warnings });
 

@@ -154,7 +154,7 @@ t.test('workers for a cluster that exists', async (t) => {
     kubeconfig: 'admin',
     k8s_domain_name: undefined,
     controllers: undefined,
-    workers: [worker(1), worker(2, { kernel_args: ['root=/dev/sda1'] })],
+    workers: [worker(1), worker(2, { kernel_args: ['root=/dev/sda1'] }), worker(3, { kernel_args: ['root=/dev/sda'] })],
   };
   t.match(await refusal({ ...spec, kubeconfig: 'gone' }), /^spec.json:\d+:\d+: gone: no such file/);
   t.match(await refusal({ ...spec, controllers: [controller(1)] }), /cannot have controllers/);
@@ -175,6 +175,7 @@ t.test('workers for a cluster that exists', async (t) => {
     'Ignition can run again on the same root',
   );
   t.notOk((await configOf(server, macOf(101))).storage.filesystems);
+  t.notOk((await configOf(server, macOf(103))).storage.filesystems, 'a whole disk is never formatted');
 
   const token = await freshToken(out);
   const sent = () => nodeFiles(out, cluster, cluster.nodes[0], token).at(-1).contents;

@@ -126,7 +126,7 @@ export function ignitionTemplate(cluster: Cluster): string {
   });
 }
 
-/** Formats a blank device, keeps an ext4 file system, and stops at any other: it wipes nothing. */
+/** Formats a blank partition, keeps an ext4 file system, and stops at any other: it wipes nothing. */
 export const ROOT_TEMPLATE = asJson({
   storage: { filesystems: [{ device: '{{root_device}}', format: 'ext4', wipeFilesystem: false }] },
 });

@@ -1,4 +1,5 @@
 // What the boot server needs: a group for each node, and profiles and templates that all of them share.
+import { PARTITION } from '../../model/install.js';
 import type { Cluster, ClusterNode } from '../cluster.js';
 import { ignitionTemplate, nodeVariables, ROOT_TEMPLATE } from '../node/ignition.js';
 
@@ -41,7 +42,8 @@ export function dataFiles(cluster: Cluster, snippets: Snippets): Map<string, str
   for (const node of cluster.nodes) {
     const id = `${cluster.name}-${node.name}`;
     const [mac, ...otherMacs] = node.macs;
-    const root = node.root?.startsWith('/dev/') ? [config(`${cluster.name}-root.ign.mustache`, ROOT_TEMPLATE)] : [];
+    // Ignition takes a whole disk for blank although it has partitions.
+    const root = PARTITION.test(node.root ?? '') ? [config(`${cluster.name}-root.ign.mustache`, ROOT_TEMPLATE)] : [];
     const group = {
       id,
       name: note,

@@ -29,7 +29,7 @@ function listing(folder: string) {
 }
 
 /** Throws a Fault if a folder that is served holds the cluster's secrets, or has a link that leads to them. */
-export function refuseIfServed(directory: string, dataPath: string, assetsPath: string): void {
+export function refuseIfServed(directory: string, dataPath: string, assetsPath: string | undefined): void {
   const secrets = SECRET_FOLDERS.map((name) => destination(resolve(directory, name)));
   const seen = new Set<string>();
 
@@ -54,6 +54,7 @@ export function refuseIfServed(directory: string, dataPath: string, assetsPath: 
     }
   }
 
-  // The usual assets folder counts too, since the server may be started without --assets-path.
-  for (const name of [assetsPath, 'assets', 'partials', ...CONFIG_FOLDERS]) follow(resolve(dataPath, name));
+  // The usual assets folder always counts, since the server may be started without --assets-path.
+  for (const name of ['assets', 'partials', ...CONFIG_FOLDERS]) follow(resolve(dataPath, name));
+  if (assetsPath) follow(resolve(assetsPath));
 }

@@ -25,7 +25,8 @@ export interface RenderOptions {
   discovery: Discovery;
   directory: string;
   dataPath: string;
-  assetsPath: string;
+  /** If it is not the data directory's own. */
+  assetsPath: string | undefined;
   statePath: string;
   /** No node runs the cluster as it was rendered before, so anything may change. */
   rebuild: boolean;
