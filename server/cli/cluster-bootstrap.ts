@@ -7,7 +7,7 @@ import { type ClusterRecord, LAYOUT, readRecord } from '../cluster/directory.js'
 import { type Discovery, NOTHING_DISCOVERED } from '../cluster/discovery.js';
 import { bootstrap, keepWorkers, renderManifests } from '../cluster/operate/bootstrap.js';
 import { createLimit } from '../cluster/operate/limit.js';
-import { kubeconfigOf, openOperation, type SshSettings } from '../cluster/operate/operation.js';
+import { kubeconfigOf, type Operation, openOperation, type SshSettings } from '../cluster/operate/operation.js';
 import { runWithin } from '../cluster/operate/run.js';
 import { pause } from '../cluster/operate/waiting.js';
 import { type Diagnostic, Fault, fault } from '../source/diagnostic.js';
@@ -64,12 +64,17 @@ function checkNames({ nodes }: Cluster, given: readonly string[]): void {
   if (unknown) throw fault(undefined, `the cluster has no node "${unknown}"`, didYouMean(unknown, names));
 }
 
-/** Resolves once a render or a renewal has changed the folder, and has come to rest. */
-async function untilChanged(directory: string, cluster: Cluster, signal: AbortSignal): Promise<void> {
+/** Lets `work` run until a render or a renewal has changed the folder. */
+async function untilChanged({ directory, cluster, signal }: Operation, work: Promise<void>): Promise<void> {
   const files = [join(directory, LAYOUT.record), kubeconfigOf(directory, cluster)];
   const look = () => files.map((file) => statSync(file, { throwIfNoEntry: false })?.mtimeMs).join();
-  for (const first = look(); look() === first; ) await pause(signal);
-  await pause(signal);
+  async function change(): Promise<void> {
+    for (const first = look(); look() === first; ) await pause(signal);
+    // The other files follow at once.
+    await pause(signal);
+  }
+  const changed = change();
+  await Promise.race([changed, work.then(() => changed)]);
 }
 
 export async function clusterBootstrap(directory: string, flags: BootstrapFlags): Promise<void> {
@@ -84,15 +89,14 @@ export async function clusterBootstrap(directory: string, flags: BootstrapFlags)
   await runWithin({ seconds: flags.watch ? undefined : flags.timeout, write: console.log, errors }, (run) => {
     const operation = openOperation({ ...settings, ...run, cluster, vouchedFor: flags.acceptNewHostKey });
     const work = bootstrap(operation, manifests, errors, flags.watch);
-    return flags.watch ? Promise.race([work, untilChanged(directory, cluster, run.signal)]) : work;
+    return flags.watch ? untilChanged(operation, work) : work;
   });
-  while (flags.watch && cluster.nodes.some(({ role }) => role === 'worker')) {
+  while (flags.watch) {
     console.log('The folder has changed. Workers join as it now says; run "cluster bootstrap" for the rest.');
     const latest = readRecord(directory).cluster;
     await runWithin({ write: console.log }, (run) => {
-      const work = keepWorkers(openOperation({ ...settings, ...run, cluster: latest }));
-      const changed = untilChanged(directory, latest, run.signal);
-      return Promise.race([work.then(() => changed), changed]);
+      const operation = openOperation({ ...settings, ...run, cluster: latest });
+      return untilChanged(operation, keepWorkers(operation));
     });
   }
   console.log(`${cluster.name} is up, with ${count(cluster.nodes.length, 'node')}.`);

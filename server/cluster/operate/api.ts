@@ -102,7 +102,8 @@ export function createApi({ access, fallbacks = [], signal }: ApiOptions): Api {
       if (!answer) continue;
       const { status, body } = answer;
       if (isPassing(status, body)) {
-        reasons[index] = `${servers[index]} says: ${messageIn(body)}`;
+        reasons[index] =
+          `${servers[index]} says: ${status === CONFLICT ? 'another changed it meanwhile' : messageIn(body)}`;
         continue;
       }
       preferred = index;

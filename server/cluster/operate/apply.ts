@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { fault } from '../../source/diagnostic.js';
 import { inApplyOrder, type KubeObject } from '../objects.js';
 import { type Api, FORBIDDEN, NOT_FOUND, Refusal } from './api.js';
@@ -33,6 +34,13 @@ function ordered(objects: readonly KubeObject[]): KubeObject[] {
   return inApplyOrder(objects.toSorted((a, b) => rank(a) - rank(b)));
 }
 
+/** Without what the server and its controllers keep writing. */
+const substanceOf = ({ metadata, ...rest }: LiveObject) => ({
+  ...rest,
+  status: undefined,
+  metadata: { ...metadata, resourceVersion: undefined, managedFields: undefined },
+});
+
 async function checkEstablished(api: Api, path: string, name: string): Promise<void> {
   const live = await api.get<LiveObject>(path);
   const names = conditionOf(live, 'NamesAccepted');
@@ -60,7 +68,7 @@ export async function applyAll(applier: Applier, subject: string, objects: reado
         if (before?.metadata.deletionTimestamp) throw new NotYet('an earlier one is still being deleted');
         const metadata = { ...object.metadata, namespace: place.reference.namespace };
         const after = await api.apply<LiveObject>(place.path, { ...object, metadata });
-        if (after.metadata.resourceVersion !== before?.metadata.resourceVersion) changed++;
+        if (!before || !isDeepStrictEqual(substanceOf(before), substanceOf(after))) changed++;
         return place.path;
       } catch (thrown) {
         if (thrown instanceof NotYet) throw new NotYet(`${name}: ${thrown.message}`);

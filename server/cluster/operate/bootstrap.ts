@@ -68,7 +68,7 @@ async function applyManifests(operation: Operation, { apps, resources }: Manifes
 
 /**
  * Each part waits only for what it needs, so one machine that is off holds up nothing else. `refusals` collects the
- * workers that were refused; a refused controller ends it all. With `watch` it never resolves.
+ * workers that were refused; a refused controller ends it all. With `watch`, workers are kept for ever.
  */
 export async function bootstrap(operation: Operation, manifests: Manifests, refusals: Diagnostic[], watch = false) {
   const { cluster, directory, progress } = operation;

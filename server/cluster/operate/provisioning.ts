@@ -51,5 +51,5 @@ export function judgeKeyChange({ node, pin, machine, stillAlive }: KeyChange): V
   if (node.role === 'controller') return { refuse: "the inventory's record is too little proof for a controller" };
   if (node.root) return { refuse: 'its root is on a disk, so a new boot does not explain that' };
   if (stillAlive) return { wait: 'its host key is new, but the node that had the old one is still Ready' };
-  return { accept: `it booted again at ${at}` };
+  return { accept: `it ${node.installDisk ? 'was installed' : 'booted'} again at ${at}` };
 }

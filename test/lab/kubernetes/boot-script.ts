@@ -8,10 +8,14 @@ disabled_plugins = ["io.containerd.snapshotter.v1.aufs", "io.containerd.snapshot
 sandbox_image = "${PAUSE_IMAGE}"
 restrict_oom_score_adj = true
 disable_apparmor = true
+# The real image of CoreDNS has a file capability for port 53.
+enable_unprivileged_ports = true
 [plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc]
 runtime_type = "io.containerd.runc.v2"
 base_runtime_spec = "/etc/containerd/base.json"
 `;
+/** Nothing answers there. */
+const NO_DNS = 'nameserver 192.0.2.1\noptions timeout:1 attempts:1\n';
 const LEND_USR = '{"destination":"/usr","type":"bind","source":"/usr","options":["rbind","rprivate"]},';
 
 const write = (path, contents, mode = 0o644) =>
@@ -45,8 +49,8 @@ ln -s /usr/bin/true /usr/sbin/modprobe
 install /run/lab/systemctl.sh /usr/local/bin/systemctl
 ${write('/usr/local/bin/journalctl', '#!/bin/sh\ntail -n 200 /var/log/kubelet.service\n', 0o755)}
 ${write('/etc/hosts', hosts)}
-${write('/etc/resolv.conf', 'nameserver 192.0.2.1\n')}
-${write('/run/systemd/resolve/resolv.conf', 'nameserver 192.0.2.1\n')}
+${write('/etc/resolv.conf', NO_DNS)}
+${write('/run/systemd/resolve/resolv.conf', NO_DNS)}
 ${write('/etc/sudoers', 'Defaults secure_path=/usr/local/bin:/usr/sbin:/usr/bin\ncore ALL=(ALL) NOPASSWD: ALL\n', 0o440)}
 ${write('/etc/pam.d/sudo', ['auth', 'account', 'session'].map((kind) => `${kind} required pam_permit.so\n`).join(''))}
 tr -d - </proc/sys/kernel/random/uuid >/etc/machine-id

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import t from 'tap';
 import { writeFiles } from '../../support/data.js';
+import { expiryScript } from './expiry.js';
 import { BUSYBOX_IMAGE } from './images.js';
 import { createLab, needsLab, SERVER } from './lab.js';
 import { NODES, SUFFIX, specFiles, specOf } from './spec.js';
@@ -34,8 +35,6 @@ t.test('from a spec to a cluster that lasts', { ...needsLab(), timeout: TIMEOUT_
   /** The output of a command that must succeed. If it does not, the nodes' logs are shown and the test ends. */
   async function must(running) {
     const { status, output } = await running;
-    if (process.env.LAB_VERBOSE)
-      console.error(output.startsWith('{') ? '' : `[${process.uptime() | 0}] ${output.slice(0, 6000)}`);
     if (status === 0) return output;
     for (const [name, machine] of Object.entries(machines))
       t.comment(
@@ -144,7 +143,7 @@ t.test('from a spec to a cluster that lasts', { ...needsLab(), timeout: TIMEOUT_
   t.match(await status(), { exit: 0, problems: [], etcd: [{ healthy: true }, { healthy: true }, { healthy: true }] });
 
   t.comment('changed labels and taints');
-  await must(lab.kubectl('taint', 'node/w1', 'theirs:PreferNoSchedule'));
+  await must(lab.kubectl('taint', 'nodes', 'w1', 'theirs:PreferNoSchedule'));
   writeFiles(lab.folder, {
     'cluster.json': specOf(lab.sshKey, { labels: { disk: 'nvme' }, taints: ['gpu=no:NoSchedule'] }),
   });
@@ -173,8 +172,7 @@ t.test('from a spec to a cluster that lasts', { ...needsLab(), timeout: TIMEOUT_
   const serial = () => new X509Certificate(readFileSync(join(lab.folder, 'out/tls/apiserver.crt'))).serialNumber;
   const oldSerial = serial();
   const renewal = await must(cluster('renew', 'out', ...WITHIN));
-  t.match(renewal, /c1: delivered.*c1: its control plane is healthy.*c3: delivered/s);
-  t.match(renewal, /c2: delivered.*c2: its control plane is healthy.*c3: its control plane is healthy/s);
+  t.match(renewal, /(?:(c\d): delivered(?:(?!delivered).)*\1: its control plane is healthy.*){3}/s, 'one at a time');
   t.not(serial(), oldSerial);
   for (const { ip } of NODES.slice(0, 3)) {
     const shown = await must(machines.c1.shell(`curl -sk -o /dev/null -w '%{certs}' https://${ip}:6443/livez`));
@@ -207,5 +205,13 @@ t.test('from a spec to a cluster that lasts', { ...needsLab(), timeout: TIMEOUT_
     /c1: replaced its etcd member/,
   );
   t.ok(await eventually(() => cluster('status', 'out', ...SSH)), 'all is well again');
+
+  t.comment('every leaf has expired');
+  for (const name of ['c1', 'c2', 'c3'])
+    await must(machines[name].shell(await expiryScript(join(lab.folder, 'out'), name)));
+  const { problems } = await status();
+  t.match(problems.join('\n'), /^the API: .*the certificate apiserver on c2 has expired: run "cluster renew"/s);
+  await must(cluster('renew', 'out', ...WITHIN));
+  t.ok(await eventually(() => cluster('status', 'out', ...SSH)), 'renew brings the cluster back');
   t.same(hostSettings(), settingsBefore, "the host's own settings are as they were");
 });

@@ -93,8 +93,8 @@ export async function createLab(t, nodes) {
   );
   stockAssets(join(folder, 'data/assets'), debian);
   execFileSync('ssh-keygen', ['-q', '-t', 'ed25519', '-N', '', '-C', 'lab', '-f', join(folder, 'key')]);
-  const names = nodes.flatMap(({ ip, domain, role }) => [
-    domain && `${ip} ${domain}`,
+  const names = nodes.flatMap(({ name, ip, domain, role }) => [
+    domain && `${ip} ${domain} ${name}`,
     role === 'controller' && `${ip} ${API_NAME}`,
   ]);
   const hosts = `${['127.0.0.1 localhost', ...names.filter(Boolean)].join('\n')}\n`;
