@@ -2,6 +2,7 @@
 import type { Facts, Sightings } from '../inventory/sightings.js';
 import { clipped, type Happening, MAX_DETAIL_LENGTH } from '../inventory/timeline.js';
 import { architectureOf } from '../model/machine.js';
+import type { Profile } from '../model/profile.js';
 import { headline } from '../source/diagnostic.js';
 import type { Answer } from './boot-service.js';
 import { causeOf } from './denial-log.js';
@@ -26,15 +27,25 @@ export interface Recorder {
 const STEPS: Partial<Record<Resource, Happening['step']>> = { ipxe: 'script', grub: 'script', ignition: 'ignition' };
 const FIRMWARE: Record<string, Facts['firmware']> = { efi: 'uefi', pcbios: 'bios' };
 
+/** One string for all of a profile's machines, which a repeat then compares at no cost. */
+const systems = new WeakMap<Profile, string>();
+
+function bootedBy(profile: Profile): string | undefined {
+  const { os, install, kernel } = profile;
+  if (!os) return kernel?.url;
+  if (!systems.has(profile))
+    systems.set(profile, `${os.name} ${os.channel} ${os.version}${install ? ', to install it' : ''}`);
+  return systems.get(profile);
+}
+
 function detailOf(step: Happening['step'], { stage }: BootRequest, answer: Answer): string | undefined {
   if (answer.outcome !== 'served') {
     const cause = causeOf(answer);
     return cause && clipped(headline({ ...cause, severity: 'error' }), MAX_DETAIL_LENGTH);
   }
   if (answer.localBoot) return answer.localBoot.reason;
-  const { os, install, kernel, configs } = answer.profile;
-  if (step === 'ignition') return stage === 'install' ? "the installer's config" : configs.ignition?.name;
-  return os ? `${os.name} ${os.channel} ${os.version}${install ? ', to install it' : ''}` : kernel?.url;
+  if (step === 'script') return bootedBy(answer.profile);
+  return stage === 'install' ? "the installer's config" : answer.profile.configs.ignition?.name;
 }
 
 function factsIn(request: BootRequest): Facts {

@@ -1,6 +1,6 @@
-import { open, rename, writeFile } from 'node:fs/promises';
+import { open, rename, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { type Commit, JOURNAL_FILE, journalLine, SNAPSHOT_FILE, type State, snapshotText } from './state-files.js';
+import { type Commit, JOURNAL_FILE, journalLine, SNAPSHOT_FILE, type State, snapshotPieces } from './state-files.js';
 
 const FILE_MODE = 0o600;
 /** The journal is folded into a new snapshot once it is longer than the last one, and than this. */
@@ -26,13 +26,14 @@ export async function openJournal(folder: string, state: State): Promise<Journal
   let foldAt = 0;
 
   async function fold(): Promise<void> {
-    const [text, draft] = [snapshotText(state), join(folder, `.${SNAPSHOT_FILE}.new`)];
-    await writeFile(draft, text, { mode: FILE_MODE, flush: true });
+    const draft = join(folder, `.${SNAPSHOT_FILE}.new`);
+    await writeFile(draft, snapshotPieces(state), { mode: FILE_MODE, flush: true });
+    const { size } = await stat(draft);
     await rename(draft, join(folder, SNAPSHOT_FILE));
     await syncFolder(folder);
     await file.truncate();
     await file.datasync();
-    [length, foldAt] = [0, Math.max(LEAST_FOLD_LENGTH, text.length)];
+    [length, foldAt] = [0, Math.max(LEAST_FOLD_LENGTH, size)];
   }
 
   await fold().catch(async (thrown) => {

@@ -35,13 +35,22 @@ export function applyCommit(state: State, { revision, writes }: Commit): void {
   }
 }
 
-export function snapshotText({ revision, records }: State): string {
-  const lines = Array.from(
-    records,
-    ([key, record]) => `\n{"key":${JSON.stringify(key)},"revision":${record.revision},"value":${record.json}}`,
-  );
-  return `{"format":${FORMAT},"revision":${revision},"records":[${lines.join(',')}\n]}\n`;
+const PIECE_LENGTH = 32 * 1024;
+
+/** In pieces, so that a large state is never in memory twice. It must not change meanwhile. */
+export function* snapshotPieces({ revision, records }: State): Generator<string> {
+  let [piece, comma] = [`{"format":${FORMAT},"revision":${revision},"records":[`, ''];
+  for (const [key, record] of records) {
+    piece += `${comma}\n{"key":${JSON.stringify(key)},"revision":${record.revision},"value":${record.json}}`;
+    comma = ',';
+    if (piece.length < PIECE_LENGTH) continue;
+    yield piece;
+    piece = '';
+  }
+  yield `${piece}\n]}\n`;
 }
+
+export const snapshotText = (state: State): string => Array.from(snapshotPieces(state)).join('');
 
 const LINE_START = '{"revision":';
 
