@@ -9,7 +9,7 @@ import { firmware, rawRequest } from '../dhcp/requests.js';
 import { fetchFile } from '../tftp/client.js';
 
 const SERVER = '10.8.0.1';
-const HTTP_PORT = 8080;
+const HTTP = { host: SERVER, port: 8080 };
 /** PXE 2.1 has firmware wait this long for each of its four tries. */
 const DHCP_WAITS_MS = [4000, 8000, 16_000, 32_000];
 const BOOT_MS = 120_000;
@@ -21,12 +21,12 @@ const KINDS = [
 /** On a thread of its own, so that the time is the server's and not that of this program's queue. */
 const ignition = new Worker(
   `const { parentPort } = require('node:worker_threads');
-  parentPort.on('message', ({ n, url, localAddress }) => {
+  parentPort.on('message', ({ n, to, request, localAddress }) => {
     const start = performance.now();
-    const answer = (body) => parentPort.postMessage({ n, body, ms: performance.now() - start });
-    require('node:http')
-      .get(url, { localAddress, agent: false }, (response) => require('node:stream/consumers').text(response).then(answer, answer))
-      .on('error', answer);
+    let body = '';
+    const socket = require('node:net').connect({ ...to, localAddress });
+    socket.on('data', (bytes) => (body += bytes)).on('error', (error) => (body = error.message));
+    socket.on('close', () => parentPort.postMessage({ n, body, ms: performance.now() - start })).write(request);
   });`,
   { eval: true, execArgv: [] },
 );
@@ -50,6 +50,9 @@ async function offerFor(n, mac, architecture) {
   throw new Error('no offer');
 }
 
+const requestFor = (path, connection = 'close') =>
+  `GET ${path} HTTP/1.1\r\nHost: ${SERVER}:${HTTP.port}\r\nConnection: ${connection}\r\n\r\n`;
+
 const scratch = Buffer.alloc(2 ** 20);
 
 /** Gives the start of the answer, and only counts the rest. */
@@ -59,8 +62,8 @@ async function get(localAddress, path) {
     start ||= scratch.toString('latin1', 0, Math.min(length, 2048));
     bytes += length;
   }
-  const socket = connect({ host: SERVER, port: HTTP_PORT, localAddress, onread: { buffer: scratch, callback } });
-  socket.write(`GET ${path} HTTP/1.1\r\nHost: ${SERVER}:${HTTP_PORT}\r\nConnection: close\r\n\r\n`);
+  const socket = connect({ ...HTTP, localAddress, onread: { buffer: scratch, callback } });
+  socket.write(requestFor(path));
   await once(socket, 'close');
   const [head, length] = /^HTTP\/1.1 200 .*?content-length: (\d+).*?\r\n\r\n/is.exec(start) ?? [];
   if (bytes !== head?.length + Number(length)) throw new Error(`${path.split('?')[0]} did not come whole`);
@@ -75,9 +78,9 @@ async function boot({ n, mac, hostname }) {
   if (bytes.length !== accepted.tsize) throw new Error('the loader did not come whole');
   await get(local, '/boot.ipxe');
   await get(local, /\/assets\/\S+/.exec(await get(local, `/ipxe?mac=${mac}`))[0]);
-  ignition.postMessage({ n, url: `http://${SERVER}:${HTTP_PORT}/ignition?mac=${mac}`, localAddress: local });
+  ignition.postMessage({ n, to: HTTP, request: requestFor(`/ignition?mac=${mac}`), localAddress: local });
   const [{ body, ms }] = await once(heard, `ignition ${n}`);
-  if (!String(body).includes(`data:,${hostname}`)) throw new Error(`the wrong config: ${body}`);
+  if (!body.includes(`data:,${hostname}`)) throw new Error(`the wrong config: ${body}`);
   return ms;
 }
 
@@ -91,10 +94,10 @@ const TASKS = {
     };
   },
   async introduce(machines) {
-    const socket = connect(HTTP_PORT, SERVER).resume();
+    const socket = connect(HTTP).resume();
     const paths = machines.flatMap(({ mac }) => [`/ipxe?mac=${mac}`, `/ignition?mac=${mac}`]);
-    socket.write(paths.map((path) => `GET ${path} HTTP/1.1\r\nHost: ${SERVER}:${HTTP_PORT}\r\n\r\n`).join(''));
-    socket.write('GET /healthz HTTP/1.1\r\nConnection: close\r\n\r\n');
+    socket.write(paths.map((path) => requestFor(path, 'keep-alive')).join(''));
+    socket.write(requestFor('/healthz'));
     await once(socket, 'close');
     return {};
   },

@@ -53,8 +53,7 @@ export async function createHall(t, { groups, kernelBytes }) {
 
   const serve = [process.execPath, CLI, 'serve', '--offline', '--data-path', root, '--interface', 'boot0'];
   const server = host.start('sh', ['-c', 'exec "$@" >"$0"', `${root}/log`, ...serve]);
-  const loaders = process.execArgv.filter((word) => word.includes('typescript'));
-  const machines = hall.start(process.execPath, [...loaders, MACHINES], { ipc: true });
+  const machines = hall.start(process.execPath, [...process.execArgv, MACHINES], { ipc: true });
   const answers = on(machines.child, 'message');
   const ended = Promise.race([server.ended, machines.ended]).then(() => ({ value: [] }));
   async function answer() {
