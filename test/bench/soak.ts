@@ -15,11 +15,9 @@ const WAVE = 10;
 const STRANGERS = 500;
 const WAVE_MS = 200;
 const PERIODS = 10;
-/** Of the last three periods over the three before them. Until then the caches and the inventory are filling. */
+/** Of the peak in the second half over that in the first, in which the caches and the inventory fill. */
 const MAX_GROWTH = 1.1;
 const TICKS_PER_SECOND = 100;
-
-const median = (numbers) => numbers.toSorted((a, b) => a - b)[numbers.length >> 1];
 
 function cpuSeconds({ pid }) {
   const [user, system] = readFileSync(`/proc/${pid}/stat`, 'utf8').split(' ').slice(13, 15);
@@ -28,7 +26,7 @@ function cpuSeconds({ pid }) {
 
 t.test('soak', needs(NAMESPACE_PROGRAMS, { root: true }), async (t) => {
   const { root, server, boot, introduce } = await createHall(t, { groups: GROUPS, kernelBytes: 2 ** 18 });
-  const [periods, failures, descriptors] = [[], new Set(), []];
+  const [peaks, failures, descriptors] = [[], new Set(), []];
   const started = Date.now();
   let waves = 0;
   let next = GROUPS;
@@ -44,15 +42,16 @@ t.test('soak', needs(NAMESPACE_PROGRAMS, { root: true }), async (t) => {
       for (const failure of wave.failures) failures.add(failure);
       samples.push(megabytesOf(server, 'VmRSS'));
     } while (Date.now() - started < (period * SECONDS * 1000) / PERIODS);
-    periods.push(samples);
+    // Garbage collection makes a saw of the samples, so only their peaks compare.
+    peaks.push(Math.max(...samples));
     descriptors.push(readdirSync(`/proc/${server.pid}/fd`).length);
-    const figures = `${Math.round(median(samples))} MB, ${descriptors.at(-1)} descriptors, ${cpuSeconds(server)} s of CPU`;
+    const figures = `${Math.round(peaks.at(-1))} MB at most, ${descriptors.at(-1)} descriptors, ${cpuSeconds(server)} s of CPU`;
     t.comment(
       `${Math.round((Date.now() - started) / 1000)} s: ${waves * WAVE * 2} boots, ${next} MACs, ${waves} edits, ${figures}`,
     );
   }
   t.same([...failures], [], 'every boot succeeds');
-  const growth = median(periods.slice(-3).flat()) / median(periods.slice(-6, -3).flat());
+  const growth = Math.max(...peaks.slice(PERIODS / 2)) / Math.max(...peaks.slice(0, PERIODS / 2));
   t.ok(growth < MAX_GROWTH, `memory is flat: ${growth.toFixed(2)} times what it was`);
   t.ok(Math.min(...descriptors.slice(-3)) <= Math.max(...descriptors.slice(0, 3)), 'no descriptors are lost');
 });
