@@ -5,7 +5,7 @@ import { text } from 'node:stream/consumers';
 import { checkServerIdentity } from 'node:tls';
 import { urlToHttpOptions } from 'node:url';
 import { errorCode, Fault, error as problem } from '../../source/diagnostic.js';
-import type { ApiAccess } from './kubeconfig.js';
+import type { ApiLogin } from './kubeconfig.js';
 import { NotYet } from './waiting.js';
 
 /** The API server understood, and said no. */
@@ -32,7 +32,7 @@ export interface Api {
 }
 
 export interface ApiOptions {
-  access: ApiAccess;
+  access: ApiLogin;
   /** The same API at other URLs, for when the kubeconfig's does not answer. */
   fallbacks?: readonly string[];
   signal: AbortSignal;

@@ -7,7 +7,7 @@ import { CHECKSUM_ANNOTATION } from '../objects.js';
 import { writePrivate } from '../private-files.js';
 import { deliver, hasExpired, hasJoined, lacks } from './delivering.js';
 import { asNewcomer, makeRoom } from './etcd-members.js';
-import { isReady, type LivePod, podError, SYSTEM } from './live-objects.js';
+import { type LivePod, podError, SYSTEM } from './live-objects.js';
 import { type NodePlan, planNode } from './node-plan.js';
 import { KUBELET_CERTIFICATE, restartScript, type Survey } from './node-scripts.js';
 import type { Operation } from './operation.js';
@@ -19,6 +19,7 @@ import { NotYet, orNotYet, pause } from './waiting.js';
 const ESTABLISHED = 'state/etcd-established';
 /** A probe may fail once on a busy machine, and that must not lead to a restart out of turn. */
 const LOOKS_AT_THE_SICK = 3;
+const ETCD_FILE = /\/etcd(?:\/|\.yaml$)/;
 
 interface Controller extends ControllerState {
   plan: NodePlan;
@@ -42,14 +43,12 @@ export function podTrouble({ node, pods }: NodePlan, survey: Survey, mirrors?: M
     return cause ? `${name} is not healthy: ${cause}` : withKubeletError(`${name} has not started`, survey);
   }
   if (!mirrors) return undefined;
-  if (mirrors instanceof NotYet) return mirrors.message;
-  for (const { name } of pods) {
-    const mirror = mirrorOf(name);
-    if (!mirror) return withKubeletError(`its kubelet has not reported ${name} yet`, survey);
-    if (mirror.metadata.annotations?.[CHECKSUM_ANNOTATION] !== survey.pods.get(name)?.revision || !isReady(mirror))
-      return `${name} is starting`;
-  }
-  return undefined;
+  // The API's copy can lag by more than a minute, and the times of files can be fooled by a clock that was set back.
+  const runsItsFile = (name: string) =>
+    survey.started.has(name) ||
+    mirrorOf(name)?.metadata.annotations?.[CHECKSUM_ANNOTATION] === survey.pods.get(name)?.revision;
+  const old = pods.find(({ name }) => !runsItsFile(name));
+  return old && `${old.name} is yet to be restarted`;
 }
 
 function assess(plan: NodePlan, survey: Survey | NotYet, mirrors: Mirrors, justUpdated: boolean): Controller {
@@ -69,7 +68,7 @@ function assess(plan: NodePlan, survey: Survey | NotYet, mirrors: Mirrors, justU
   const trouble = podTrouble(plan, survey, mirrors);
   const runsOldPod = [...survey.pods].some(([pod, { revision }]) => {
     const mirror = mirrors instanceof Map ? mirrors.get(`${pod}-${name}`) : undefined;
-    return mirror && mirror.metadata.annotations?.[CHECKSUM_ANNOTATION] !== revision;
+    return !survey.started.has(pod) && mirror && mirror.metadata.annotations?.[CHECKSUM_ANNOTATION] !== revision;
   });
   const expired = [...survey.certificates].some(([path, each]) => path !== KUBELET_CERTIFICATE && hasExpired(each));
   return {
@@ -94,6 +93,9 @@ export async function convergeControllers(operation: Operation, onUpdated = () =
 
   /** Blank members that made a majority of their own would start an empty cluster beside the real one. */
   async function filesFor(controller: Controller, all: readonly Controller[]): Promise<NodeFile[]> {
+    // An API server that is stopped together with its etcd hangs until it is killed, and holds up the kubelet.
+    const first = controller.missing.filter(({ path }) => !ETCD_FILE.test(path));
+    if (controller.apiHealthy && !controller.useless && first.length > 0) return first;
     if (!controller.blank || !existsSync(join(directory, ESTABLISHED))) return controller.missing;
     const helper = all.find(({ etcdHealthy }) => etcdHealthy);
     if (!helper) throw new NotYet('it has lost its etcd data, and the others have no majority to take it back with');
@@ -112,7 +114,7 @@ export async function convergeControllers(operation: Operation, onUpdated = () =
 
   async function tend(controller: Controller, all: readonly Controller[], mayUpdate: boolean, held?: string) {
     const { name, plan, survey, current, trouble } = controller;
-    if (!survey) throw new NotYet(trouble);
+    if (!survey || (!current && trouble && updated.has(name))) throw new NotYet(trouble);
     if (!current && !mayUpdate) {
       // Its own kubelet may be what the others wait for, unless it has yet to be given anything to run.
       if (!controller.useless) await deliver(operation, plan, survey, []);

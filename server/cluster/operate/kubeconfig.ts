@@ -16,13 +16,15 @@ export interface Credentials {
 }
 
 /** The current context of a kubeconfig. */
-export interface ApiAccess {
+export interface ApiLogin {
   file: string;
   server: string;
   /** The name in the server's certificate, if not the URL's. */
   serverName?: string | undefined;
   /** In PEM. Without it the system's CAs are trusted. */
   ca?: string | undefined;
+  /** The user's, if it takes no plugin to get it. */
+  token?: string | undefined;
   /** Gives the same object until it expires. */
   credentials(): Promise<Credentials>;
 }
@@ -114,7 +116,7 @@ async function runPlugin(file: string, exec: z.infer<typeof execSchema>, cluster
 }
 
 /** Throws a Fault that quotes no secret. */
-export function readKubeconfig(file: string): ApiAccess {
+export function openKubeconfig(file: string): ApiLogin {
   const { cluster, user } = currentContext(file);
   for (const [field, hint] of Object.entries(REFUSED)) {
     if (cluster[field] || user[field]) throw fault({ file }, `firesteel cannot use a kubeconfig with "${field}"`, hint);
@@ -170,6 +172,7 @@ export function readKubeconfig(file: string): ApiAccess {
     server: server.replace(/\/+$/, ''),
     serverName: cluster['tls-server-name'] ?? undefined,
     ca,
+    token: user.tokenFile ? beside(user.tokenFile).trim() : own.token,
     async credentials() {
       const asked = latest;
       const found = await asked;

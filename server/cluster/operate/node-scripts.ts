@@ -1,4 +1,4 @@
-// What is run on a node, as root. It needs only a POSIX shell, coreutils, sed, curl and systemd's two tools.
+// What is run on a node, as root. It needs only a POSIX shell, coreutils, find, sed, curl and systemd's two tools.
 import { createHash, X509Certificate } from 'node:crypto';
 import { posix } from 'node:path';
 import type { NodeFile } from '../node/delivery.js';
@@ -18,6 +18,8 @@ export interface Survey {
   certificates: Map<string, X509Certificate>;
   /** By static pod: the revision in its file, whether its probe passes, and if not the end of its log. */
   pods: Map<string, { revision: string; healthy: boolean; log: string }>;
+  /** The static pods that were started after their files were written. A pod starts only once its forerunner is gone. */
+  started: Set<string>;
   hasEtcdData: boolean;
   kubeletError: string;
 }
@@ -54,6 +56,7 @@ done
 pod() {
   [ -f "$2" ] || return
   revision=$(sed -n 's|.*${CHECKSUM_ANNOTATION}: *"*\\([0-9a-f]*\\).*|\\1|p' "$2")
+  [ -z "$(find "$4"* -prune -newer "$2" 2>/dev/null)" ] || echo started "$1"
   if curl --silent --fail --insecure --noproxy '*' --max-time 5 --output /dev/null "$3"; then
     echo pod "$1" "\${revision:--}" healthy
   else
@@ -74,6 +77,7 @@ export function parseSurvey(output: string): Survey {
     digests: new Map(),
     certificates: new Map(),
     pods: new Map(),
+    started: new Set(),
     hasEtcdData: false,
     kubeletError: '',
   };
@@ -83,6 +87,7 @@ export function parseSurvey(output: string): Survey {
     if (key === 'marker') survey.marker = fields.join(' ').slice(0, LONGEST_LINE);
     if (key === 'boot') survey.bootId = first;
     if (key === 'digest') survey.digests.set(third, first);
+    if (key === 'started') survey.started.add(first);
     if (key === 'etcd-data') survey.hasEtcdData = true;
     if (key === 'kubelet') survey.kubeletError = logLine(fields.join(' '));
     if (key === 'pod')

@@ -8,7 +8,7 @@ import { freshToken, type Token, tokenSecret } from '../token.js';
 import { type Api, createApi } from './api.js';
 import { type Applier, createApplier } from './apply.js';
 import { createFleet, type Fleet, type FleetOptions } from './fleet.js';
-import { readKubeconfig } from './kubeconfig.js';
+import { openKubeconfig } from './kubeconfig.js';
 import { isReady, type LiveNode, NODES, SYSTEM } from './live-objects.js';
 import { createPins } from './pins.js';
 import { createSsh } from './ssh.js';
@@ -46,7 +46,7 @@ export const kubeconfigOf = (directory: string, cluster: Cluster) =>
 /** Goes to each controller's own address when the shared one does not answer. Throws a Fault. */
 export function connectApi(directory: string, cluster: Cluster, signal: AbortSignal): Api {
   const fallbacks = controllersOf(cluster).map((node) => `https://${hostOf(node)}:${API_PORT}`);
-  return createApi({ access: readKubeconfig(kubeconfigOf(directory, cluster)), fallbacks, signal });
+  return createApi({ access: openKubeconfig(kubeconfigOf(directory, cluster)), fallbacks, signal });
 }
 
 /** Throws a Fault. */

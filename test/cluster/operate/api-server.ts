@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createApi } from '../../../server/cluster/operate/api.js';
-import { readKubeconfig } from '../../../server/cluster/operate/kubeconfig.js';
+import { openKubeconfig } from '../../../server/cluster/operate/kubeconfig.js';
 import { dataDirectory, newSshKey, writeFiles } from '../../support/data.js';
 import { eventually, firesteel, freePort } from '../../support/firesteel.js';
 import { findProgram, needs } from '../../support/programs.js';
@@ -79,7 +79,7 @@ export async function startApiServer(t) {
     `127.0.0.1:${port}`,
   );
   writeFiles(folder, { kubeconfig });
-  const access = readKubeconfig(join(folder, 'kubeconfig'));
+  const access = openKubeconfig(join(folder, 'kubeconfig'));
   const api = createApi({ access, signal: new AbortController().signal });
   await eventually(() => api.get('/readyz').catch(() => new Promise((resolve) => setTimeout(resolve, 200))), 200);
   return { kubeconfig, access, api };

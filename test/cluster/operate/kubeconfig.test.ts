@@ -2,7 +2,7 @@ import { chmodSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
 import { stringify } from 'yaml';
-import { readKubeconfig } from '../../../server/cluster/operate/kubeconfig.js';
+import { openKubeconfig } from '../../../server/cluster/operate/kubeconfig.js';
 import { createAuthority } from '../../../server/pki/certificates.js';
 import { toPem } from '../../../server/pki/pem-files.js';
 import { dataDirectory } from '../../support/data.js';
@@ -19,7 +19,7 @@ const config = (user, cluster = {}) => ({
 function open(t, contents, files = {}) {
   const folder = dataDirectory(t, { config: contents, ...files });
   if (files.plugin) chmodSync(join(folder, 'plugin'), 0o755);
-  return { folder, ...readKubeconfig(join(folder, 'config')) };
+  return { folder, ...openKubeconfig(join(folder, 'config')) };
 }
 
 t.test('certificates, as data or as files beside it, whatever the editor did to it', async (t) => {

@@ -172,7 +172,11 @@ t.test('from a spec to a cluster that lasts', { ...needsLab(), timeout: TIMEOUT_
   const serial = () => new X509Certificate(readFileSync(join(lab.folder, 'out/tls/apiserver.crt'))).serialNumber;
   const oldSerial = serial();
   const renewal = await must(cluster('renew', 'out', ...WITHIN));
-  t.match(renewal, /(?:(c\d): delivered(?:(?!delivered).)*\1: its control plane is healthy.*){3}/s, 'one at a time');
+  t.match(
+    renewal,
+    /(?:(c\d): delivered(?:(?!(?!\1)c\d: delivered).)*\1: its control plane is healthy.*){3}/s,
+    'one at a time',
+  );
   t.not(serial(), oldSerial);
   for (const { ip } of NODES.slice(0, 3)) {
     const shown = await must(machines.c1.shell(`curl -sk -o /dev/null -w '%{certs}' https://${ip}:6443/livez`));

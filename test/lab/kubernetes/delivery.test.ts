@@ -3,6 +3,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
 import { readRecord } from '../../../server/cluster/directory.js';
+import { formatKubeconfig } from '../../../server/cluster/kubeconfig.js';
 import { planNode } from '../../../server/cluster/operate/node-plan.js';
 import { deliveryScript } from '../../../server/cluster/operate/node-scripts.js';
 import { shellQuoted } from '../../../server/cluster/operate/ssh.js';
@@ -105,5 +106,21 @@ t.test('secrets go only to the node that is meant', { ...needsLab(), timeout: TI
     other,
     { status: 1, output: /belongs to a cluster with another CA/ },
     'a folder with new keys does not replace them',
+  );
+
+  const token = 'abcdef.0123456789abcdef';
+  const ca = readFileSync(join(lab.folder, OUT, 'tls/ca.crt'), 'utf8');
+  const { cluster_name, http_endpoint, os, ssh_authorized_keys, workers } = spec;
+  writeFiles(lab.folder, {
+    kubeconfig: formatKubeconfig('theirs', 'joiner', { server: `https://${c1.ip}:6443`, ca, token }),
+    'workers.json': { cluster_name, http_endpoint, os, ssh_authorized_keys, workers, kubeconfig: 'kubeconfig' },
+  });
+  await lab.firesteel('cluster', 'render', 'workers.json', '--out', 'workers', '--data-path', 'workers-data');
+  const joining = lab.start('cluster', 'bootstrap', 'workers', '--ssh-config', 'lax');
+  await joining.until(/w1: delivered/);
+  t.match(
+    (await worker.shell('cat /etc/kubernetes/kubeconfig')).output,
+    token,
+    "a kubeconfig's own bootstrap token is passed on",
   );
 });
