@@ -6,8 +6,9 @@ import { type Address, isWildcard } from './address.js';
 import type { DataFlags } from './data-directory.js';
 import type { DhcpFlags } from './dhcp-flags.js';
 import { dhcpSettings } from './dhcp-settings.js';
+import type { StoreFlags } from './store-settings.js';
 
-export interface ServeFlags extends DataFlags, DhcpFlags {
+export interface ServeFlags extends DataFlags, StoreFlags, DhcpFlags {
   /** Started in matchbox's place, with its flags and no command. */
   asMatchbox?: boolean | undefined;
   address?: Address | undefined;

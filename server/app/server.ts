@@ -53,15 +53,19 @@ export async function startServer(flags: ServeFlags, log: Logger): Promise<Runni
   const signer = flags.keyRingPath
     ? await (await import('../http/signer.js')).loadSigner(flags.keyRingPath, flags.passphrase)
     : undefined;
-  const catalog = loadCatalog(flags);
+  // Someone who starts the same server twice is better told of the port.
+  const portFirst = (thrown: unknown) => checkPortsFree(listeners).then(() => Promise.reject(thrown));
+  const replica = flags.store
+    ? await (await import('./replica.js')).openReplica(flags, log).catch(portFirst)
+    : undefined;
+  const catalog = replica?.mirror.catalog ?? loadCatalog(flags);
   const unreadable = catalog.unreadableGroups();
-  if (unreadable.length > 0) throw new Fault(unreadable);
+  if (unreadable.length > 0) {
+    await replica?.close();
+    throw new Fault(unreadable);
+  }
 
-  const state = await openState(flags, catalog, log, listeners.dhcp !== undefined).catch(async (thrown) => {
-    // Someone who starts the same server twice is better told of the port.
-    await checkPortsFree(listeners);
-    throw thrown;
-  });
+  const state = replica ?? (await openState(flags, catalog, log, listeners.dhcp !== undefined).catch(portFirst));
   const { store, inventory } = state;
   const assets = createAssetLibrary({
     ...assetSettings(flags),
@@ -69,7 +73,7 @@ export async function startServer(flags: ServeFlags, log: Logger): Promise<Runni
     profiles: () => catalog.allProfiles(),
     log,
   });
-  const boot = createBootService({
+  const unguarded = createBootService({
     catalog,
     images: assets,
     sshKeys,
@@ -77,11 +81,12 @@ export async function startServer(flags: ServeFlags, log: Logger): Promise<Runni
     inventory,
     holdsInstalls: !store,
   });
+  const boot = replica?.guard(unguarded) ?? unguarded;
   const macs = new LRUCache<string, string>({ max: REMEMBERED_ADDRESSES });
   const macOf = (address: string) => macs.get(address);
   const shared = {
     catalog,
-    editor: createEditor(catalog),
+    editor: createEditor(catalog, replica?.mirror),
     recorder: createRecorder(inventory.sightings, macOf),
     assets,
     boot,
@@ -116,7 +121,7 @@ export async function startServer(flags: ServeFlags, log: Logger): Promise<Runni
 
   try {
     logCatalog(catalog, assets, log);
-    services.push(watchCatalog(catalog));
+    if (!replica) services.push(watchCatalog(catalog));
     const { nic, dhcp, tftp: tftpOptions, grpc: grpcOptions } = listeners;
     const leasing = dhcp && store && { settings: dhcp, store, force: flags.dhcpForce === true };
     for (const diagnostic of dhcp ? unusableAddresses(catalog, dhcp) : []) logDiagnostic(log, diagnostic);

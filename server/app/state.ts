@@ -1,5 +1,6 @@
 import type { Logger } from 'pino';
 import type { Catalog } from '../catalog/catalog.js';
+import { MirroredCatalog } from '../catalog/mirrored-catalog.js';
 import { type Inventory, openInventory } from '../inventory/inventory.js';
 import { error, errorCode, Fault } from '../source/diagnostic.js';
 import { openFileStore, Unwritable } from '../store/file-store.js';
@@ -22,22 +23,29 @@ class Unreadable extends Fault {}
 
 /** The inventory as it is stored now, whoever is writing it. Nothing is written. Throws a Fault. */
 export async function readInventory(folder: string | undefined, catalog: Catalog): Promise<Inventory> {
+  const read = (store: Store) => openInventory({ store, catalog, readOnly: true, onError() {} });
+  if (catalog instanceof MirroredCatalog) return read(catalog.store);
   const store = await readOnlyStore(folder).catch((thrown) => {
     if (errorCode(thrown) === 'ENOTDIR') return readOnlyStore(undefined);
     if (!folder || !errorCode(thrown)) throw thrown;
     const hint = 'Run this as the user that runs the server, or name another folder with --state-path.';
     throw new Unreadable(error({ file: folder }, `the state cannot be read (${errorCode(thrown)})`, hint));
   });
-  return openInventory({ store, catalog, readOnly: true, onError() {} });
+  return read(store);
 }
 
-async function openWritable(folder: string, catalog: Catalog, log: Logger): Promise<State> {
+/** Logs the failures of work that nobody waits for, and not too often. */
+export function complainTo(log: Logger): (thrown: Error) => void {
   let quietUntil = 0;
-  function onError(thrown: Error): void {
+  return (thrown) => {
     if (Date.now() < quietUntil) return;
     quietUntil = Date.now() + COMPLAINT_QUIET_MS;
     log.error(thrown instanceof Fault ? { hint: thrown.diagnostics[0]?.hint } : { err: thrown }, thrown.message);
-  }
+  };
+}
+
+async function openWritable(folder: string, catalog: Catalog, log: Logger): Promise<State> {
+  const onError = complainTo(log);
   const store = await openFileStore(folder);
   try {
     const inventory = await openInventory({ store, catalog, onError });

@@ -60,14 +60,22 @@ export function badName(folder: Folder<unknown>, name: string, flaw: string): Re
   return new Refusal('invalid', error(undefined, message, 'Choose another name.'));
 }
 
+/** Where a catalog's files are kept, if its folders are only a copy. */
+export interface Origin {
+  /** Stores what `plan` makes of the files as they stand, or deletes the file, and resolves once that is served. */
+  change(file: string, plan: () => Uint8Array | undefined): Promise<void>;
+}
+
 /** The files of one folder, as bytes. Each method throws a Refusal. */
 export class FileEditor {
   readonly #folder: Folder<unknown>;
+  readonly #origin: Origin | undefined;
   /** The last change in line for each file. */
   readonly #queues = new Map<string, Promise<unknown>>();
 
-  constructor(folder: Folder<unknown>) {
+  constructor(folder: Folder<unknown>, origin?: Origin) {
     this.#folder = folder;
+    this.#origin = origin;
   }
 
   get(name: string): Buffer {
@@ -96,15 +104,25 @@ export class FileEditor {
    * called at the last moment, since another program may save the file while the new one is on its way to the disk.
    */
   put(name: string, content: () => Uint8Array, guard?: () => void): Promise<void> {
-    return this.#inTurn(name, (path) => {
+    const checked = () => {
       const bytes = content();
       this.#checkSize(name, bytes.length);
-      return replaceFile(path, bytes, { guard, onReplaced: () => this.#folder.adopt(name) });
+      return bytes;
+    };
+    return this.#inTurn(name, (path) => {
+      if (this.#origin) return this.#origin.change(`${this.#folder.name}/${name}`, checked);
+      return replaceFile(path, checked(), { guard, onReplaced: () => this.#folder.adopt(name) });
     });
   }
 
   delete(name: string, guard?: () => void): Promise<void> {
+    const nothing = () => {
+      guard?.();
+      if (!this.find(name)) throw this.#absent(name);
+      return undefined;
+    };
     return this.#inTurn(name, (path) => {
+      if (this.#origin) return this.#origin.change(`${this.#folder.name}/${name}`, nothing);
       guard?.();
       try {
         unlinkSync(path);

@@ -4,7 +4,7 @@ import { parseProfile } from '../model/profile.js';
 import { attempt, error, Fault } from '../source/diagnostic.js';
 import { SourceFile } from '../source/source-file.js';
 import type { Catalog } from './catalog.js';
-import { badName, FileEditor, Refusal } from './editor-files.js';
+import { badName, FileEditor, type Origin, Refusal } from './editor-files.js';
 import type { Folder } from './folder.js';
 
 /** The text of a group or profile. */
@@ -29,9 +29,9 @@ export class EntryEditor {
   /** For each id, the files that have it and are not called ID.json. */
   readonly #elsewhere = new Map<string, Set<string>>();
 
-  constructor(folder: Folder<Entry>, parse: Parser) {
+  constructor(folder: Folder<Entry>, parse: Parser, origin?: Origin) {
     this.#folder = folder;
-    this.#files = new FileEditor(folder);
+    this.#files = new FileEditor(folder, origin);
     this.#parse = parse;
     for (const [name, { value }] of folder.loaded) this.#index(name, value, undefined);
     folder.listen({ changed: (name, now, before) => this.#index(name, now?.value, before?.value) });
@@ -143,11 +143,11 @@ export interface Editor {
 }
 
 /** Changes wait for each other within one editor, so a catalog should have only one. */
-export function createEditor(catalog: Catalog): Editor {
+export function createEditor(catalog: Catalog, origin?: Origin): Editor {
   return {
-    groups: new EntryEditor(catalog.groupFiles, parseGroup),
-    profiles: new EntryEditor(catalog.profileFiles, parseProfile),
-    ignition: new FileEditor(catalog.configFiles.ignition),
-    generic: new FileEditor(catalog.configFiles.generic),
+    groups: new EntryEditor(catalog.groupFiles, parseGroup, origin),
+    profiles: new EntryEditor(catalog.profileFiles, parseProfile, origin),
+    ignition: new FileEditor(catalog.configFiles.ignition, origin),
+    generic: new FileEditor(catalog.configFiles.generic, origin),
   };
 }

@@ -91,6 +91,13 @@ export const dataFlags = () => [
   flag('--flatcar-key <file>', "trust this OpenPGP key for Flatcar images, in place of Flatcar's own"),
 ];
 
+export const storeFlags = () => [
+  flag('--store <url>', 'keep the catalog and the state in etcd://HOST:PORT[,HOST:PORT…][/PREFIX], in place of files'),
+  flag('--store-ca-file <file>', "the CA of etcd's certificates, which turns TLS on; needed off loopback"),
+  flag('--store-cert-file <file>', 'the certificate that is shown to etcd'),
+  flag('--store-key-file <file>', "that certificate's private key"),
+];
+
 export const serveFlags = () => [
   flag('--interface <name>', 'serve HTTP, TFTP and proxyDHCP on this network interface'),
   flag(

@@ -7,6 +7,7 @@ import { adminFlags } from './admin-flags.js';
 import { addClusterCommands } from './cluster-commands.js';
 import { dataFlags, flag, json, repeated, serveFlags, toggle, withOptions } from './flags.js';
 import { fromMatchbox } from './matchbox.js';
+import { addStoreCommands } from './store-commands.js';
 import { vm, vmFlags } from './vm.js';
 
 const EXIT_FAULT = 1;
@@ -52,6 +53,7 @@ withOptions(program.command('certs'), json())
 
 addAdminCommands(program);
 addClusterCommands(program);
+addStoreCommands(program);
 
 const ignition = program.command('ignition').description('work with Butane and Ignition files');
 withOptions(

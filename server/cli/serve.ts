@@ -7,7 +7,8 @@ import { type RunningServer, startServer } from '../app/server.js';
 import { count } from './output.js';
 import { stopSignal } from './stop-signal.js';
 
-function nextStep({ http, nic }: RunningServer, groups: number): string {
+function nextStep({ http, nic }: RunningServer, groups: number, store: string | undefined): string {
+  if (groups === 0 && store) return 'Next: copy a data directory to etcd: firesteel store push';
   if (groups === 0) return 'Next: add a group under groups/, or start from the examples: firesteel init DIR';
   if (nic) return `Next: power on a machine on ${nic.name} that a group selects, and have it boot from the network.`;
   if (isLoopback(http.host)) {
@@ -16,11 +17,11 @@ function nextStep({ http, nic }: RunningServer, groups: number): string {
   return 'Next: have your DHCP server send iPXE to /boot.ipxe on this port, or add --interface NAME for proxyDHCP.';
 }
 
-function announce(server: RunningServer, { dataPath, webSsl }: ServeFlags, log: Logger): void {
+function announce(server: RunningServer, { dataPath, store, webSsl }: ServeFlags, log: Logger): void {
   const [groups, profiles] = [server.catalog.allGroups().length, server.catalog.allProfiles().length];
   log.info(
     { groups, profiles },
-    `loaded ${count(groups, 'group')} and ${count(profiles, 'profile')} from ${resolve(dataPath)}`,
+    `loaded ${count(groups, 'group')} and ${count(profiles, 'profile')} from ${store || resolve(dataPath)}`,
   );
   const [http, tftp, grpc, admin] = [server.http, server.tftp, server.grpc, server.admin].map(
     (address) => address && formatAddress(address),
@@ -35,7 +36,16 @@ function announce(server: RunningServer, { dataPath, webSsl }: ServeFlags, log: 
     admin && `admin API on ${admin}`,
   ];
   log.info(
-    { step: 'ready', http, tftp, grpc, admin, interface: server.nic?.name, ranges, hint: nextStep(server, groups) },
+    {
+      step: 'ready',
+      http,
+      tftp,
+      grpc,
+      admin,
+      interface: server.nic?.name,
+      ranges,
+      hint: nextStep(server, groups, store),
+    },
     `listening: ${listeners.filter(Boolean).join(', ')}`,
   );
 }

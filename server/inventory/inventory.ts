@@ -1,11 +1,12 @@
 import type { Catalog } from '../catalog/catalog.js';
 import type { Group } from '../model/group.js';
+import { isShared } from '../store/shared-store.js';
 import type { Change, Store } from '../store/store.js';
 import * as claims from './claims.js';
 import { checked } from './errors.js';
 import { createEvents } from './events.js';
 import * as machines from './machines.js';
-import { idOf, type MachineRecord, Records } from './records.js';
+import { HEAD, idOf, type MachineRecord, Records } from './records.js';
 import { type Claim, machinePatchSchema, newClaimSchema, newMachineSchema } from './schemas.js';
 import type { InventoryService } from './service.js';
 import { Sightings, type SightingsOptions } from './sightings.js';
@@ -64,6 +65,8 @@ export async function openInventory(options: InventoryOptions): Promise<Inventor
     else events.everyMachine();
   }
   catalog.groupFiles.listen({ changed: (_, now, before) => regrouped([now?.value ?? [], before?.value ?? []].flat()) });
+  // The replica that freed a machine may have died before it bound the next claim.
+  if (isShared(store)) await store.watch(HEAD, bindSoon);
   bindSoon();
 
   const get = (machine: string) => detailsOf(sources, findRecord(sources, machine));

@@ -2,15 +2,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { INVENTORY_PREFIX, type LocalBootMethod } from '../model/machine.js';
 import { fault } from '../source/diagnostic.js';
+import { isShared } from '../store/shared-store.js';
 import { ABSENT, type Change, Conflict, type Store, type Stored } from '../store/store.js';
 import type { Capacity, Install, Requirements } from './schemas.js';
 
 export const FORMAT = 1;
-const PREFIX = 'inventory/';
-const MACHINES = `${PREFIX}machines/`;
+export const PREFIX = 'inventory/';
+export const MACHINES = `${PREFIX}machines/`;
 const CLAIMS = `${PREFIX}claims/`;
 /** Each change is made on condition that this key is as it was, so all that the change was based on is too. */
-const HEAD = `${PREFIX}head`;
+export const HEAD = `${PREFIX}head`;
 const CATCH_UP_MS = 2;
 
 export interface InstallRecord extends Install {
@@ -57,7 +58,16 @@ export const putMachine = (record: MachineRecord): Change => put(MACHINES + idOf
 export const putClaim = (record: ClaimRecord): Change => put(CLAIMS + record.name, record);
 export const deleteMachine = (id: string): Change => ({ key: MACHINES + id, delete: true });
 export const deleteClaim = (name: string): Change => ({ key: CLAIMS + name, delete: true });
+export const putHead = (ifRevision: number): Change => ({ ...put(HEAD, {}), ifRevision });
 const put = (key: string, record: object): Change => ({ key, value: { format: FORMAT, ...record } });
+
+/** Throws a Fault. */
+export function checkFormat(records: readonly Stored[]): void {
+  const newer = records.find(({ value }) => (value as { format: number }).format !== FORMAT);
+  if (!newer) return;
+  const hint = 'Upgrade firesteel, or choose another --state-path.';
+  throw fault(undefined, `the state holds ${newer.key} in a format that this firesteel cannot read`, hint);
+}
 
 function givenBy({ name, zone, labels = {} }: MachineRecord): KnownMachine['given'] {
   const given = new Map<string, string>();
@@ -101,11 +111,7 @@ export class Records {
 
   /** Throws a Fault. */
   async open(): Promise<void> {
-    const newer = (await this.#store.list(PREFIX)).find(({ value }) => (value as { format: number }).format !== FORMAT);
-    if (newer) {
-      const hint = 'Upgrade firesteel, or choose another --state-path.';
-      throw fault(undefined, `the state holds ${newer.key} in a format that this firesteel cannot read`, hint);
-    }
+    checkFormat(await this.#store.list(PREFIX));
     this.#stop = await this.#store.watch(PREFIX, (stored) => this.#apply(stored));
   }
 
@@ -123,15 +129,15 @@ export class Records {
 
   async #commit(plan: () => Change[]): Promise<void> {
     for (;;) {
+      // What another replica has acknowledged must count, even where the plan refuses or changes nothing.
+      if (isShared(this.#store)) await this.#store.sync();
       const changes = plan();
       if (changes.length === 0) return;
       const basis = this.#revision;
-      const written = await this.#store
-        .commit([...changes, { ...put(HEAD, {}), ifRevision: basis }])
-        .catch((thrown) => {
-          if (!(thrown instanceof Conflict)) throw thrown;
-        });
-      while (this.#revision < (written ?? basis + 1)) await sleep(CATCH_UP_MS);
+      const written = await this.#store.commit([...changes, putHead(basis)]).catch((thrown) => {
+        if (!(thrown instanceof Conflict)) throw thrown;
+      });
+      while (this.#revision === basis) await sleep(CATCH_UP_MS);
       if (written) return;
     }
   }
@@ -143,7 +149,7 @@ export class Records {
       if (key.startsWith(CLAIMS)) this.#removeClaim(key.slice(CLAIMS.length));
     }
     for (const { key, value, revision } of stored) {
-      if (key === HEAD) this.#revision = revision;
+      if (key === HEAD) this.#revision = value ? revision : ABSENT;
       else if (value && key.startsWith(MACHINES)) this.#addMachine(value as MachineRecord);
       else if (value && key.startsWith(CLAIMS)) this.#addClaim(value as ClaimRecord);
     }

@@ -1,13 +1,14 @@
 // What each MAC was seen to do and heard to say. Anyone on the LAN can write here, so all of it is bounded.
-import type { Change, Store } from '../store/store.js';
+import { isShared } from '../store/shared-store.js';
+import type { Change, Store, Stored } from '../store/store.js';
 import { FORMAT } from './records.js';
 import { type Hardware, MAX_FACT_LENGTH, type MachineSummary, STEP_KINDS, STEP_OUTCOMES } from './schemas.js';
 import type { StepCount } from './service.js';
+import { mergeSightings } from './sighting-merge.js';
 import { addStep, clipped, type Entry, type Happening } from './timeline.js';
 
-const PREFIX = 'sightings/';
+export const PREFIX = 'sightings/';
 const MAX_SENT_LABELS = 12;
-const MAX_REMEMBERED_QUERY = 512;
 const WRITE = { everyMs: 2000, repeatsEveryMs: 300_000, batch: 200 };
 /** Of machines that nobody has touched. Past either, the oldest fifth goes. */
 const STRANGERS = { count: 20_000, bytes: 32 * 1024 * 1024 };
@@ -27,8 +28,8 @@ export interface Sighting {
 
 interface Tracked extends Sighting {
   mac: string;
-  /** The query that `sent` came from. */
-  query: string | undefined;
+  /** The checksum of the query that `sent` came from. */
+  query: number | undefined;
   /** Its size and its `lastSeen` as it was last written. */
   bytes: number;
   writtenSeen: number;
@@ -43,6 +44,16 @@ export interface SightingsOptions {
   onChange(mac: string): void;
   onError(error: Error): void;
   limits?: typeof STRANGERS | undefined;
+}
+
+/** With no tie to the request that its strings came from, and in the most compact form that V8 has. */
+const copied = <T>(value: T): T => JSON.parse(JSON.stringify(value));
+
+/** FNV-1a, cut to what V8 keeps without an allocation. A collision only leaves a machine's facts as they were. */
+function checksum(text: string): number {
+  let sum = 0x811c9dc5;
+  for (let at = 0; at < text.length; at++) sum = Math.imul(sum ^ text.charCodeAt(at), 0x01000193);
+  return sum >> 1;
 }
 
 const tracked = (mac: string, { firstSeen, lastSeen, address, facts, sent, hardware, steps }: Sighting): Tracked => ({
@@ -77,12 +88,9 @@ export class Sightings {
   }
 
   async open(): Promise<void> {
-    for (const { key, value } of await this.#options.store.list(PREFIX)) {
-      if ((value as { format: number }).format !== FORMAT) continue;
-      const sighting = tracked(key.slice(PREFIX.length), value as Sighting);
-      this.#byMac.set(sighting.mac, sighting);
-      this.#weigh(sighting, value);
-    }
+    const { store } = this.#options;
+    if (isShared(store)) await store.watch(PREFIX, (records) => this.#take(records));
+    else this.#take(await store.list(PREFIX));
     this.#timers = [
       setInterval(() => this.flush(), WRITE.everyMs).unref(),
       setInterval(() => this.#noteRepeats(), WRITE.repeatsEveryMs).unref(),
@@ -107,23 +115,25 @@ export class Sightings {
     sighting.lastSeen = now;
     const hasMoved = address && address !== sighting.address;
     if (hasMoved) sighting.address = address;
-    if (addStep(sighting.steps, happening, now) || hasMoved) this.#changed(sighting);
+    const isNew = addStep(sighting.steps, happening, now);
+    // A list that has been pushed to holds room for 16 more.
+    if (isNew) sighting.steps = sighting.steps.slice();
+    if (isNew || hasMoved) this.#changed(sighting);
   }
 
   /** Whether `heard` was last told this very query, which spares a repeat all other work. */
   hasHeard(mac: string, query: string): boolean {
-    return this.#byMac.get(mac)?.query === query;
+    return this.#byMac.get(mac)?.query === checksum(query);
   }
 
   /** Notes the labels with which a machine asked for its script. */
   heard(mac: string, query: string, labels: ReadonlyMap<string, string>): void {
     const sighting = this.#byMac.get(mac);
     if (!sighting) return;
-    sighting.query = query.length > MAX_REMEMBERED_QUERY ? undefined : clipped(query, MAX_REMEMBERED_QUERY);
+    sighting.query = checksum(query);
     const pairs = Array.from(labels).filter(([key, value]) => value !== '' && key !== 'mac');
-    sighting.sent = Object.fromEntries(
-      pairs.slice(0, MAX_SENT_LABELS).map((pair) => pair.map((text) => clipped(text, MAX_FACT_LENGTH))),
-    );
+    const kept = pairs.slice(0, MAX_SENT_LABELS).map((pair) => pair.map((text) => text.slice(0, MAX_FACT_LENGTH)));
+    sighting.sent = copied(Object.fromEntries(kept));
     this.#changed(sighting);
   }
 
@@ -133,7 +143,8 @@ export class Sightings {
     if (!sighting) return;
     const news = Object.entries(facts).filter(([key, value]) => value && value !== sighting.facts[key as keyof Facts]);
     if (news.length === 0 && !hardware) return;
-    for (const [key, value] of news) Object.assign(sighting.facts, { [key]: clipped(value, MAX_FACT_LENGTH) });
+    const told = Object.fromEntries(news.map(([key, value]) => [key, value.slice(0, MAX_FACT_LENGTH)]));
+    sighting.facts = copied({ ...sighting.facts, ...told });
     sighting.hardware = hardware ?? sighting.hardware;
     this.#changed(sighting);
   }
@@ -173,6 +184,26 @@ export class Sightings {
     await this.#writing;
     this.#noteRepeats();
     await this.flush();
+  }
+
+  /** Takes in what is stored, which another replica may have written. */
+  #take(records: readonly Stored[]): void {
+    for (const { key, value } of records) {
+      const mac = key.slice(PREFIX.length);
+      const [own, isUnwritten] = [this.#byMac.get(mac), this.#unwritten.has(mac)];
+      if (value === undefined && !isUnwritten) {
+        this.forget(mac);
+        this.#unwritten.delete(mac);
+      }
+      const isForgotten = !own && isUnwritten;
+      if (isForgotten || (value as { format: number } | undefined)?.format !== FORMAT) continue;
+      const stored = value as Sighting;
+      const sighting = own ?? tracked(mac, stored);
+      if (own) Object.assign(own, mergeSightings(own, stored), { writtenSeen: stored.lastSeen });
+      this.#byMac.set(mac, sighting);
+      this.#weigh(sighting, value);
+      this.#options.onChange(mac);
+    }
   }
 
   #add(written: string, now: number): Tracked {

@@ -10,7 +10,7 @@ export interface Entry extends Happening {
   count: number;
 }
 
-const MAX_STEPS = 40;
+export const MAX_STEPS = 40;
 export const MAX_DETAIL_LENGTH = 300;
 /** A machine that waits asks every few seconds. After a longer silence it has been started again. */
 const SILENCE_MS = 120_000;

@@ -1,6 +1,6 @@
 import { leaseReply, type ReplyParts } from '../dhcp/lease-reply.js';
 import { type LeaseRequest, leaseRequestOf } from '../dhcp/lease-request.js';
-import { createLeasing, type LeasingOptions } from '../dhcp/leasing.js';
+import type { LeasingOptions } from '../dhcp/leasing.js';
 import { decodeMessage, NO_ADDRESS, PORT } from '../dhcp/message.js';
 import { MESSAGE_TYPE, OPTION, type Options } from '../dhcp/options.js';
 import { bootClientOf } from '../dhcp/pxe.js';
@@ -9,8 +9,8 @@ import type { Store } from '../store/store.js';
 import type { AddressCheck } from './address-check.js';
 import { firmwareOf } from './boot-file.js';
 import type { Datagram } from './dhcp-ports.js';
+import { type LeaseBook, ownBook } from './lease-book.js';
 import { createLeaseLog } from './lease-log.js';
-import { saveLease } from './lease-store.js';
 import { createLoopGuard } from './loop-guard.js';
 import { admit } from './proxy-decision.js';
 import { createProxyResponder, offerTo, type ProxyResponderOptions } from './proxy-responder.js';
@@ -18,6 +18,10 @@ import { isSearch, SEARCH_MARK } from './server-search.js';
 
 export interface LeaseResponderOptions extends LeasingOptions, Omit<ProxyResponderOptions, 'address'> {
   store: Store;
+  /** In place of `leases`, where replicas share the store. */
+  book?: LeaseBook | undefined;
+  /** Whether the server at this address shares the store. */
+  isReplica?(address: string): boolean;
   userOf: AddressCheck['userOf'];
 }
 
@@ -27,7 +31,7 @@ const MAX_UNSAVED = 10_000;
 /** Hands out addresses, with a boot file for the machines that a group could match. */
 export function createLeaseResponder(options: LeaseResponderOptions) {
   const { settings, assignments, store, userOf, onSeen, assets, recorder, isAlone } = options;
-  const leasing = createLeasing(options);
+  const leasing = options.book ?? ownBook(store, options);
   const log = createLeaseLog(options.log);
   const loops = createLoopGuard();
   const policy = { ...options, address: settings.address, isLooping: loops.isLooping };
@@ -58,13 +62,8 @@ export function createLeaseResponder(options: LeaseResponderOptions) {
   }
 
   async function answer(datagram: Datagram, request: LeaseRequest, subnet: Subnet): Promise<void> {
-    const decision = leasing.decide(request, subnet, Date.now());
-    if (decision.saved) {
-      unsaved++;
-      // A power cut that loses a release only keeps the address out of use for longer.
-      const lazy = decision.verb === 'release';
-      await saveLease(store, decision.saved, decision.dropped, { lazy }).finally(() => unsaved--);
-    }
+    unsaved++;
+    const decision = await leasing.decide(request, subnet).finally(() => unsaved--);
     if (decision.verb === 'offer' && decision.untried && subnet.local) {
       const user = await userOf(decision.address);
       if (user && user !== request.client) {
@@ -102,8 +101,8 @@ export function createLeaseResponder(options: LeaseResponderOptions) {
       const address = subnet.ranges[0]?.first ?? NO_ADDRESS;
       return send(datagram, { request, subnet, verb: 'offer', address, note: SEARCH_MARK });
     }
-    if (type === MESSAGE_TYPE.request && serverId && serverId !== settings.address && isAlone())
-      log.otherServer(serverId);
+    const isForStranger = serverId && serverId !== settings.address && !options.isReplica?.(serverId);
+    if (type === MESSAGE_TYPE.request && isForStranger && isAlone()) log.otherServer(serverId);
     if (unsaved < MAX_UNSAVED) await answer(datagram, request, subnet);
   }
 

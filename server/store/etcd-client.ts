@@ -1,6 +1,8 @@
 // etcd's v3 API over gRPC. The etcd3 package gives the protocol's files. Its client is not used, since it cannot ask a
 // member that has no leader to say so at once, and decides by itself what to send again.
 import { createRequire } from 'node:module';
+import { isIP } from 'node:net';
+import { checkServerIdentity } from 'node:tls';
 import { Client, credentials, Metadata, type ServiceError, status } from '@grpc/grpc-js';
 import { loadSync, type MethodDefinition, type ServiceDefinition } from '@grpc/proto-loader';
 import { error, Fault } from '../source/diagnostic.js';
@@ -43,7 +45,8 @@ export class EtcdFailure extends Fault {
   }
 }
 
-const CALL_MS = 2000;
+/** A call that times out gives the next one longer, so that an overloaded etcd is not taken for a dead one. */
+const CALL = { leastMs: 2000, mostMs: 8000, timesTheLast: 2.5 };
 const CHANNEL = {
   'grpc.enable_http_proxy': 0,
   'grpc.enable_retries': 0,
@@ -72,6 +75,18 @@ function failureOf(endpoint: string, { code, details }: ServiceError): EtcdFailu
   return new EtcdFailure(`etcd at ${endpoint} is out of reach: ${cause}`, UNREACHED);
 }
 
+function clientFor(endpoint: string, tls: EtcdSettings['tls']): Client {
+  if (!tls) return new Client(`dns:${endpoint}`, credentials.createInsecure(), CHANNEL);
+  const host = endpoint.replace(/^\[|\]?:\d+$/g, '');
+  const pem = (text: string | undefined) => (text ? Buffer.from(text) : null);
+  const trust = credentials.createSsl(pem(tls.ca), pem(tls.key), pem(tls.cert), {
+    checkServerIdentity: (_, certificate) => checkServerIdentity(host, certificate),
+  });
+  // grpc-js would send an address as the server's name, which RFC 6066 forbids. The certificate must still hold it.
+  const name = isIP(host) ? { 'grpc.ssl_target_name_override': 'etcd' } : {};
+  return new Client(`dns:${endpoint}`, trust, { ...CHANNEL, ...name });
+}
+
 /** Each call is tried once, at one member, and throws an EtcdFailure. After that the next member is used. */
 export function connectEtcd({ endpoints, prefix, tls }: EtcdSettings) {
   const protocol = loadSync(createRequire(import.meta.url).resolve('etcd3/proto/rpc.proto'), {
@@ -81,15 +96,14 @@ export function connectEtcd({ endpoints, prefix, tls }: EtcdSettings) {
   });
   const methodOf = (service: string, name: string) =>
     (protocol[`etcdserverpb.${service}`] as ServiceDefinition)[name] as MethodDefinition<object, object>;
-  const pem = (text: string | undefined) => (text ? Buffer.from(text) : null);
-  const trust = tls ? credentials.createSsl(pem(tls.ca), pem(tls.key), pem(tls.cert)) : credentials.createInsecure();
   const needsLeader = new Metadata();
   needsLeader.set('hasleader', 'true');
 
+  let callMs = CALL.leastMs;
   let turn = 0;
   function connect() {
     const endpoint = endpoints[turn++ % endpoints.length] ?? '';
-    return { endpoint, client: new Client(`dns:${endpoint}`, trust, CHANNEL) };
+    return { endpoint, client: clientFor(endpoint, tls) };
   }
   let member = connect();
   let watching: { cancel(): void; member: typeof member } | undefined;
@@ -97,10 +111,11 @@ export function connectEtcd({ endpoints, prefix, tls }: EtcdSettings) {
 
   function call<T>(name: string, request: object): Promise<T> {
     const { path, requestSerialize, responseDeserialize } = methodOf('KV', name);
-    const [asked, options] = [member, { deadline: Date.now() + CALL_MS }];
+    const [asked, startedAt, options] = [member, performance.now(), { deadline: Date.now() + callMs }];
     return new Promise((resolve, reject) => {
       if (isClosed) throw new EtcdFailure('the store is closed', 'Start the server again.', true);
       const answered = (failed: ServiceError | null, response?: object) => {
+        callMs = Math.min(CALL.mostMs, Math.max(CALL.leastMs, (performance.now() - startedAt) * CALL.timesTheLast));
         if (!failed) return resolve(response as T);
         if (member === asked && !isClosed) {
           asked.client.close();

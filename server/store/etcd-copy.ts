@@ -33,6 +33,8 @@ const positionOf = ({ number, id, length }: Position): Position => ({ number, id
 export class Copy {
   state: State = { revision: 0, records: new Map() };
   position = START;
+  /** When the last entry was taken in, if it is an empty one, by which a writer asks for the next. */
+  turnAskedAt: number | undefined;
   readonly #log: Log;
   readonly #watchers = new Set<{ prefix: string; watcher: Watcher }>();
   #foldAt = LEAST_FOLD_LENGTH;
@@ -62,6 +64,7 @@ export class Copy {
   take(entry: Entry, commits: readonly Writes[]): void {
     if (entry.after !== this.position.id) return;
     this.position = positionOf(entry);
+    this.turnAskedAt = commits.length === 0 ? performance.now() : undefined;
     for (const writes of commits) {
       applyCommit(this.state, { revision: this.state.revision + 1, writes });
       if (this.#watchers.size > 0) this.#tell(writes.map(({ key }) => key));

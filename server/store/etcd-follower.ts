@@ -11,13 +11,13 @@ const RETRY_MS = 50;
 const LEAST_TRIES = 3;
 
 /** Tries `work` until it succeeds, etcd refuses it or patience ends. */
-export async function persistently<T>(work: () => Promise<T>): Promise<T> {
+export async function persistently<T>(work: () => Promise<T>, isHopeless = () => false): Promise<T> {
   const deadline = performance.now() + PATIENCE_MS;
   for (let tries = 1; ; tries++) {
     try {
       return await work();
     } catch (thrown) {
-      const isOver = tries >= LEAST_TRIES && performance.now() > deadline;
+      const isOver = isHopeless() || (tries >= LEAST_TRIES && performance.now() > deadline);
       if (!(thrown instanceof EtcdFailure) || thrown.isFinal || isOver) throw thrown;
       await sleep(RETRY_MS);
     }
@@ -86,7 +86,7 @@ export function follow(etcd: EtcdClient, copy: Copy, onContact: ContactListener 
       await persistently(catchUp);
       await poll();
     },
-    sync: (): Promise<void> => (isCutOff ? Promise.reject(trouble) : persistently(catchUp)),
+    sync: (): Promise<void> => (isCutOff ? Promise.reject(trouble) : persistently(catchUp, () => isCutOff)),
     isCurrent: () => !trouble && isRecent(),
     stop(): void {
       isStopped = true;

@@ -74,7 +74,7 @@ function decode<T>({ key, value }: Pair): T {
 const encode = (fields: Entry | Snapshot) => JSON.stringify({ format: FORMAT, ...fields });
 
 /** Each method throws a Fault. */
-export function createLog(etcd: EtcdClient) {
+export function createLog(etcd: EtcdClient, keptEntries = KEPT_ENTRIES) {
   async function stage(under: string, stagedAt: number, text: string): Promise<Body> {
     if (text.length <= INLINE_LENGTH) return text;
     const [bytes, folder] = [Buffer.from(text), `${numbered(under, stagedAt)}/${randomUUID()}`];
@@ -122,7 +122,7 @@ export function createLog(etcd: EtcdClient) {
     /** The entry that would come after `last`. `staged` is a body of the same text from an earlier try. */
     async draft(last: Position, text: string, staged: Body | undefined): Promise<Entry> {
       // No snapshot that comes before the entry may clear its parts away.
-      const isSafe = typeof staged === 'object' && last.number - staged.stagedAt < KEPT_ENTRIES;
+      const isSafe = typeof staged === 'object' && last.number - staged.stagedAt < keptEntries;
       const body = isSafe ? staged : await stage('parts', last.number, text);
       const position = { number: last.number + 1, id: randomUUID(), length: last.length + text.length };
       return { ...position, after: last.id, body };
@@ -155,8 +155,8 @@ export function createLog(etcd: EtcdClient) {
         [
           { key: SNAPSHOT, value: encode({ ...at, body, size: text.length }) },
           ...clear('snapshots', at.number),
-          ...clear('log', at.number - KEPT_ENTRIES),
-          ...clear('parts', at.number - KEPT_ENTRIES),
+          ...clear('log', at.number - keptEntries),
+          ...clear('parts', at.number - keptEntries),
         ],
       );
     },

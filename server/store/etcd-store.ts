@@ -1,4 +1,4 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { error, Fault } from '../source/diagnostic.js';
 import { connectEtcd, EtcdFailure, type EtcdSettings } from './etcd-client.js';
 import { bodyText, Copy, type Writes } from './etcd-copy.js';
@@ -8,8 +8,10 @@ import type { SharedStore } from './shared-store.js';
 import type { State } from './state-files.js';
 import { ABSENT, type Change, Conflict, type Store } from './store.js';
 
+const TURN = { leastLength: 128 * 1024, longestMs: 5000, lookEveryMs: 10 };
+
 /** A write that may have been made, or may still be. */
-export class UnknownOutcome extends Fault {
+class UnknownOutcome extends Fault {
   constructor(cause: string) {
     const hint = 'When etcd is back, look whether the change is there before you make it again.';
     super(error(undefined, `it is not known whether the change was stored: ${cause}`, hint));
@@ -32,12 +34,14 @@ function writesOf(changes: readonly Change[]): Waiting['writes'] {
 }
 
 /** The commits of a batch that can follow `state`, and what answers their callers once they have. */
-function judge(batch: readonly Waiting[], state: State): { commits: Writes[]; answers: (() => void)[] } {
+function judge(batch: readonly Waiting[], state: State) {
   const written = new Map<string, number>();
   const revisionOf = (key: string) => written.get(key) ?? state.records.get(key)?.revision ?? ABSENT;
   const commits: Writes[] = [];
+  let hasConflict = false;
   const answers = batch.map(({ writes, resolve, reject }) => {
     const stale = writes.find(({ key, ifRevision }) => ifRevision !== undefined && ifRevision !== revisionOf(key));
+    hasConflict ||= stale !== undefined;
     if (stale) return () => reject(new Conflict(stale.key));
     const effective = writes.filter(({ key, json }) => json || revisionOf(key) !== ABSENT);
     if (effective.length > 0) commits.push(effective);
@@ -45,7 +49,7 @@ function judge(batch: readonly Waiting[], state: State): { commits: Writes[]; an
     for (const { key, json } of effective) written.set(key, json ? revision : ABSENT);
     return () => resolve(revision);
   });
-  return { commits, answers };
+  return { commits, answers, hasConflict };
 }
 
 /** True if the entry is in the log, and false if another has its place. Where the answer is lost, the log tells. */
@@ -69,10 +73,16 @@ async function settle(log: Log, entry: Entry): Promise<boolean> {
   }
 }
 
+export interface EtcdStoreOptions extends EtcdSettings {
+  onContact?: ContactListener | undefined;
+  /** The same for every writer of a store. */
+  keptEntries?: number;
+}
+
 /** The store under a prefix of etcd. Throws a Fault. */
-export async function openEtcdStore(settings: EtcdSettings, onContact?: ContactListener): Promise<SharedStore> {
+export async function openEtcdStore({ onContact, keptEntries, ...settings }: EtcdStoreOptions): Promise<SharedStore> {
   const etcd = connectEtcd(settings);
-  const log = createLog(etcd);
+  const log = createLog(etcd, keptEntries);
   const copy = new Copy(log);
   const follower = follow(etcd, copy, onContact);
   await follower.start().catch((thrown) => {
@@ -80,23 +90,58 @@ export async function openEtcdStore(settings: EtcdSettings, onContact?: ContactL
     throw thrown;
   });
 
+  let ownTurn: string | undefined;
   let queue: Waiting[] = [];
   let writing: Promise<void> | undefined;
   let folding: Promise<void> | undefined;
   let closing: Promise<void> | undefined;
 
+  const hasTurn = () => ownTurn === copy.position.id;
+
+  async function awaitTurn(): Promise<void> {
+    await follower.sync();
+    while (!hasTurn() && performance.now() < (copy.turnAskedAt ?? -Infinity) + TURN.longestMs) {
+      await sleep(TURN.lookEveryMs);
+    }
+  }
+
+  async function append(entry: Entry, commits: Writes[]): Promise<boolean> {
+    const isMade = await settle(log, entry);
+    if (isMade) copy.take(entry, commits);
+    return isMade;
+  }
+
+  /** A long commit would lose every race against a stream of short ones, so it asks their writers to wait. */
+  async function askForTurn(): Promise<void> {
+    const entry = await log.draft(copy.position, bodyText([]), undefined);
+    ownTurn = entry.id;
+    // If it was made all the same, the others wait a little. The commit itself has not been sent.
+    await append(entry, []).catch((thrown) => (thrown instanceof UnknownOutcome ? undefined : Promise.reject(thrown)));
+  }
+
   /** Conditions are tested in memory, which is sound because the entry is made only if the log has not moved since. */
   async function writeBatch(batch: readonly Waiting[]): Promise<void> {
+    const length = batch
+      .flatMap(({ writes }) => writes)
+      .reduce((sum, { key, json = '' }) => sum + key.length + json.length, 0);
+    const isLong = length > TURN.leastLength;
     let tried: { text: string; body: Body } | undefined;
+    let hasLost = false;
     for (;;) {
-      await follower.sync();
-      const [last, { commits, answers }] = [copy.position, judge(batch, copy.state)];
+      await awaitTurn();
+      if (isLong && hasLost && !hasTurn()) {
+        await askForTurn();
+        continue;
+      }
+      const [last, { commits, answers, hasConflict }] = [copy.position, judge(batch, copy.state)];
+      hasLost = true;
+      // Its caller will plan it again, and needs the turn for that.
+      if (isLong && hasConflict && !hasTurn()) continue;
       if (commits.length > 0) {
         const text = bodyText(commits);
         const entry = await persistently(() => log.draft(last, text, tried?.text === text ? tried.body : undefined));
         tried = { text, body: entry.body };
-        if (!(await settle(log, entry))) continue;
-        copy.take(entry, commits);
+        if (!(await append(entry, commits))) continue;
       }
       for (const answer of answers) answer();
       return;
