@@ -1,5 +1,6 @@
 import type { Writable } from 'node:stream';
 import type { OpenAsset } from './folder.js';
+import type { Pacer } from './pacer.js';
 
 /** Large reads are what makes a transfer fast; there are few such buffers, so that slow clients cannot fill memory. */
 const LARGE_BYTES = 1024 * 1024;
@@ -15,7 +16,8 @@ export type FileSender = (
 ) => Promise<{ outcome: SendOutcome; bytes: number }>;
 
 /** Copies files to clients through buffers that are used again. A transfer holds one buffer at a time. */
-export function createFileSender({ stallMs }: { stallMs: number }): FileSender {
+export function createFileSender(options: { stallMs: number; pace?: Pacer['pace'] }): FileSender {
+  const { stallMs, pace = (send) => send() } = options;
   const spare: Buffer[] = [];
   let made = 0;
 
@@ -53,7 +55,13 @@ export function createFileSender({ stallMs }: { stallMs: number }): FileSender {
           if (ending) break;
           await new Promise<void>((resolve) => {
             wake = resolve;
-            destination.write(buffer.subarray(0, bytesRead), (failure) => (failure ? onClose() : resolve()));
+            pace(() => {
+              if (ending) return;
+              // A response that is not corked puts its write off to the next tick, where the pacer could not time it.
+              destination.cork();
+              destination.write(buffer.subarray(0, bytesRead), (failure) => (failure ? onClose() : resolve()));
+              destination.uncork();
+            });
           });
           if (!ending) bytes += bytesRead;
           stall.refresh();

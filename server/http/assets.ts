@@ -4,6 +4,7 @@ import type { Logger } from 'pino';
 import parseRange from 'range-parser';
 import { createFileSender, type SendOutcome } from '../assets/file-sender.js';
 import type { AssetLibrary, OpenAsset } from '../assets/library.js';
+import type { Pacer } from '../assets/pacer.js';
 import type { Recorder } from '../boot/recorder.js';
 import { Fault, printable } from '../source/diagnostic.js';
 
@@ -94,6 +95,7 @@ export function serveAssets(options: {
   recorder?: Recorder | undefined;
   log: Logger;
   stallMs?: number;
+  pace?: Pacer['pace'];
 }): (request: IncomingMessage, response: ServerResponse, encodedPath: string) => void {
   const { assets, macOf, recorder, log } = options;
   const shelf: Shelf = options.shelf ?? {
@@ -101,7 +103,7 @@ export function serveAssets(options: {
     step: 'asset',
     open: (path: string) => assets.open(path),
   };
-  const sendFile = createFileSender({ stallMs: options.stallMs ?? STALL_MS });
+  const sendFile = createFileSender({ stallMs: options.stallMs ?? STALL_MS, pace: options.pace });
 
   async function send(request: IncomingMessage, response: ServerResponse, path: string, asset: OpenAsset) {
     const validators = { ETag: `"${asset.identity}"`, 'Last-Modified': asset.modified.toUTCString() };

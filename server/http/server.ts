@@ -12,6 +12,7 @@ export interface HttpOptions {
   tls?: { cert: string; key: string } | undefined;
   /** With it, connections are capped, and it is told when one is turned away. */
   log?: Logger;
+  onConnection?(): void;
 }
 
 /** Enough for a hall of machines that all connect at once. */
@@ -41,7 +42,7 @@ async function capConnections(server: Server, log: Logger): Promise<void> {
 /** It sets no idle timeout, because a request is held in silence while its file downloads. */
 export async function startHttp(
   handler: RequestListener,
-  { host, port, tls, log }: HttpOptions,
+  { host, port, tls, log, onConnection }: HttpOptions,
 ): Promise<{ port: number; close(): Promise<void> }> {
   const options = { requireHostHeader: false };
   const server = tls ? createSecureServer({ ...options, ...tls }, handler) : createServer(options, handler);
@@ -50,6 +51,7 @@ export async function startHttp(
     sockets.delete(this);
   }
   server.on(tls ? 'secureConnection' : 'connection', (socket: Socket) => sockets.add(socket.on('close', forget)));
+  if (onConnection) server.on('connection', onConnection);
   if (log) await capConnections(server, log);
   await once(server.listen({ host, port, backlog: BACKLOG }), 'listening');
   return {

@@ -1,5 +1,6 @@
 import type { Level } from 'pino';
 import type { AssetLibrary } from '../assets/library.js';
+import type { Pacer } from '../assets/pacer.js';
 import { firstGrubConfig, grubQuestionIn, isFirstGrubConfig } from '../boot/grub-first-config.js';
 import { createGrubWatch } from '../boot/grub-watch.js';
 import { errorCode, Fault, printable } from '../source/diagnostic.js';
@@ -22,6 +23,7 @@ export interface TftpServiceOptions extends Omit<GrubConfigsOptions, 'mayComplai
   host: string;
   port: number;
   assets: Pick<AssetLibrary, 'open' | 'openLoader'>;
+  pace?: Pacer['pace'];
   maxBlockSize?: number | undefined;
   portRange?: { first: number; last: number } | undefined;
   maxTransfers?: number | undefined;

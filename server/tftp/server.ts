@@ -35,6 +35,7 @@ export interface TftpServerOptions {
   timeoutMs?: number;
   /** How long `close` lets a transfer stand still. */
   graceMs?: number;
+  pace?: SessionContext['pace'];
 }
 
 export interface TftpServer {
@@ -54,6 +55,7 @@ export async function startTftpServer(options: TftpServerOptions): Promise<TftpS
       Math.min(await blockSizeLimit(local, client), options.maxBlockSize ?? BLOCK_SIZES.last),
     cache: createPacketCache(),
     timeoutMs,
+    pace: options.pace ?? ((send) => send()),
   };
   /** The newest session of each client port. */
   const latest = new Map<string, Session>();

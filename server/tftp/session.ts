@@ -5,7 +5,7 @@ import type { Arrival } from './listeners.js';
 import type { PacketCache, PacketReader } from './packet-cache.js';
 import { negotiate, pathOf } from './request.js';
 import type { Endpoint } from './sockets.js';
-import { type Ending, startTransfer, type Transfer } from './transfer.js';
+import { type Ending, type Pace, startTransfer, type Transfer } from './transfer.js';
 
 const NOT_FOUND = encodeError(ERROR_CODE.notFound, 'no such file');
 /** Says nothing of the cause, which may name a path. */
@@ -28,6 +28,7 @@ export interface SessionContext {
   maxBlockSize(local: string, client: string): Promise<number>;
   cache: PacketCache;
   timeoutMs: number;
+  pace: Pace;
 }
 
 export type SessionEnding = Ending | { outcome: 'not-found' } | { outcome: 'stopped' };
@@ -98,6 +99,7 @@ export class Session {
       terms,
       packets: this.#packets,
       defaultTimeoutMs: context.timeoutMs,
+      pace: context.pace,
     });
     return this.#transfer.ended;
   }

@@ -18,6 +18,9 @@ export type Ending =
   | { outcome: 'abandoned'; answered: boolean }
   | { outcome: 'failed'; error: unknown };
 
+/** Runs `send` now, or when more urgent work is done. */
+export type Pace = (send: () => void) => void;
+
 export interface TransferOptions {
   /** Connected to the client. The caller closes it. */
   socket: Socket;
@@ -25,6 +28,7 @@ export interface TransferOptions {
   terms: Terms;
   packets: PacketReader;
   defaultTimeoutMs: number;
+  pace: Pace;
 }
 
 export interface Transfer {
@@ -35,7 +39,7 @@ export interface Transfer {
 }
 
 /** Joins a SendWindow to a socket, a timer and a file. */
-export function startTransfer({ socket, size, terms, packets, defaultTimeoutMs }: TransferOptions): Transfer {
+export function startTransfer({ socket, size, terms, packets, defaultTimeoutMs, pace }: TransferOptions): Transfer {
   const { blockSize, windowSize, timeoutSeconds, accepted } = terms;
   const timeoutMs = timeoutSeconds ? timeoutSeconds * 1000 : defaultTimeoutMs;
   const negotiated = accepted.size > 0;
@@ -43,7 +47,8 @@ export function startTransfer({ socket, size, terms, packets, defaultTimeoutMs }
   const window = new SendWindow({ lastBlock, windowSize, negotiated, timeoutMs, backOff: !timeoutSeconds });
   const timer = setInterval(timeOut, timeoutMs);
   const { address: clientAddress, port: clientPort } = socket.remoteAddress();
-  let loading = false;
+  /** Waiting for the disk, or for its turn. */
+  let held = false;
   let over = false;
   let resolve: (ending: Ending) => void;
   const ended = new Promise<Ending>((settle) => {
@@ -62,14 +67,14 @@ export function startTransfer({ socket, size, terms, packets, defaultTimeoutMs }
   }
 
   function timeOut(): void {
-    // A slow disk is not the client's silence.
-    if (loading) return;
+    // A slow disk or a busy server is not the client's silence.
+    if (held) return;
     if (window.timeOut(performance.now())) sendDue();
     else abandon();
   }
 
   function sendDue(): void {
-    if (loading || over) return;
+    if (held || over) return;
     for (let block = window.due; block !== undefined; block = window.due) {
       const packet = block === 0 ? encodeOptionAck(accepted) : packets.at(block);
       if (!packet) {
@@ -81,12 +86,16 @@ export function startTransfer({ socket, size, terms, packets, defaultTimeoutMs }
     }
   }
 
+  function resume(): void {
+    held = false;
+    sendDue();
+  }
+
   async function loadAndResume(block: number): Promise<void> {
-    loading = true;
+    held = true;
     try {
       await packets.load(block);
-      loading = false;
-      sendDue();
+      resume();
     } catch (error) {
       end({ outcome: 'failed', error });
     }
@@ -98,7 +107,10 @@ export function startTransfer({ socket, size, terms, packets, defaultTimeoutMs }
     const packet = decode(datagram);
     if (packet?.type === 'ack') {
       const advanced = window.acknowledge(packet.block, performance.now());
-      sendDue();
+      if (!held) {
+        held = true;
+        pace(resume);
+      }
       if (window.complete) end({ outcome: 'sent' });
       else if (advanced) timer.refresh();
     } else if (packet?.type === 'error') {

@@ -37,7 +37,7 @@ async function smallDisk(t) {
 
 async function call({ ready }, data, method, path, body) {
   const token = readFileSync(join(data, 'state/admin-token'), 'utf8').trim();
-  const headers = { authorization: `Bearer ${token}`, 'content-type': 'application/json' };
+  const headers = { authorization: `Bearer ${token}`, 'content-type': 'application/json', 'if-match': '*' };
   const response = await fetch(`http://${ready.admin}/api/v1${path}`, { method, headers, body: JSON.stringify(body) });
   return { status: response.status, text: await response.text() };
 }
