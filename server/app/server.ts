@@ -1,6 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import type { Logger } from 'pino';
 import { createAssetLibrary } from '../assets/library.js';
+import { createPacer } from '../assets/pacer.js';
 import { createBootService } from '../boot/boot-service.js';
 import { createRecorder } from '../boot/recorder.js';
 import { createReportDesk } from '../boot/reports.js';
@@ -84,7 +85,9 @@ export async function startServer(flags: ServeFlags, log: Logger): Promise<Runni
   const boot = replica?.guard(unguarded) ?? unguarded;
   const macs = new LRUCache<string, string>({ max: REMEMBERED_ADDRESSES });
   const macOf = (address: string) => macs.get(address);
+  const { pace, giveWay } = createPacer();
   const shared = {
+    pace,
     catalog,
     editor: createEditor(catalog, replica?.mirror),
     recorder: createRecorder(inventory.sightings, macOf),
@@ -130,6 +133,7 @@ export async function startServer(flags: ServeFlags, log: Logger): Promise<Runni
       startHttp(createHandler({ ...shared, signer, takeReport: createReportDesk(boot, inventory) }), {
         ...listeners.http,
         log,
+        onConnection: giveWay,
       }),
     );
     const tftp =
