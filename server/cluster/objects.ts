@@ -71,6 +71,7 @@ export interface PodSpec {
   priorityClassName: 'system-node-critical' | 'system-cluster-critical';
   priority?: number;
   hostNetwork?: boolean;
+  terminationGracePeriodSeconds?: number;
   dnsPolicy?: 'Default';
   nodeSelector?: Record<string, string>;
   tolerations?: { key?: string; operator: 'Exists'; effect?: string }[];

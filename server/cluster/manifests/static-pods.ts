@@ -9,6 +9,8 @@ import { flags, fromField, hostFolder, USES_HOST_FILES } from './pod-parts.js';
 
 /** The value of system-node-critical. A kubelet cannot look it up while there is no API. */
 const NODE_CRITICAL = 2_000_001_000;
+/** etcd hands over its leadership at once, and then waits for the API server's watches, which never end. */
+const ETCD_GRACE_SECONDS = 5;
 const PROBING = { periodSeconds: 10, timeoutSeconds: 15 };
 
 export interface StaticPod {
@@ -29,6 +31,7 @@ function staticPod(directory: string, cluster: Cluster, node: ClusterNode, name:
   const data = name === 'etcd' ? [NODE_PATHS.etcdData] : [];
   const spec: PodSpec = {
     hostNetwork: true,
+    ...(name === 'etcd' && { terminationGracePeriodSeconds: ETCD_GRACE_SECONDS }),
     priorityClassName: 'system-node-critical',
     priority: NODE_CRITICAL,
     securityContext: { ...USES_HOST_FILES, seccompProfile: { type: 'RuntimeDefault' } },

@@ -3,6 +3,7 @@ import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { controllersOf } from '../cluster.js';
 import type { NodeFile } from '../node/delivery.js';
+import { KUBELET_UNIT } from '../node/kubelet.js';
 import { CHECKSUM_ANNOTATION } from '../objects.js';
 import { writePrivate } from '../private-files.js';
 import { deliver, hasExpired, hasJoined, lacks } from './delivering.js';
@@ -121,7 +122,9 @@ export async function convergeControllers(operation: Operation, onUpdated = () =
       throw new NotYet(held ?? trouble);
     }
     const files = current ? [] : await filesFor(controller, all);
-    const delivered = await deliver(operation, plan, survey, files);
+    // A kubelet that has had no API since it started cannot unmount a pod's volumes, and so never replaces the pod.
+    const restarting = (file: NodeFile) => (controller.apiHealthy ? file : { ...file, restarts: [KUBELET_UNIT] });
+    const delivered = await deliver(operation, plan, survey, files.map(restarting));
     if (files.length > 0 && !controller.useless) updated.add(name);
     if (delivered || trouble) throw new NotYet(delivered ? 'its pods are starting' : trouble);
     if (!hasJoined(survey)) throw new NotYet(withKubeletError('its kubelet has no certificate yet', survey));
