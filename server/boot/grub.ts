@@ -1,5 +1,5 @@
 import { unescape as percentDecode } from 'node:querystring';
-import type { BootImage } from '../model/boot-words.js';
+import { type BootImage, kernelWords } from '../model/boot-words.js';
 import type { Profile } from '../model/profile.js';
 import { fault } from '../source/diagnostic.js';
 import type { BootPlan } from './boot-plan.js';
@@ -67,7 +67,7 @@ function refusePacking({ initrds }: BootPlan, profile: Profile): void {
  * holds a space by itself. `initrd=` names an image in iPXE's memory, and GRUB passes its images another way.
  */
 function kernelArguments(commandLine: string, profile: Profile): string[] {
-  const words = commandLine.match(/(?:[^ "]|"[^"]*"?)+/g) ?? [];
+  const words = kernelWords(commandLine);
   const mangled = words.find((word) => /['\\]/.test(word));
   if (mangled) {
     const message = `GRUB would give the kernel ${mangled} with a backslash before each ' and \\`;

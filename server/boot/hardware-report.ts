@@ -3,7 +3,7 @@ import { type Hardware, MAX_DEVICES, MAX_FACT_LENGTH } from '../inventory/schema
 import type { Facts } from '../inventory/sightings.js';
 import { clipped } from '../inventory/timeline.js';
 import { parseMac } from '../model/mac.js';
-import { HARDWARE_FUNCTION } from './shell.js';
+import { HARDWARE_FUNCTION } from './hardware-function.js';
 
 const SCRIPT_PATH = '/etc/firesteel/report.sh';
 const SCRIPT_MODE = 0o755;

@@ -1,4 +1,5 @@
-import { HARDWARE_FUNCTION, shellWord } from './shell.js';
+import { shellQuoted } from '../source/shell.js';
+import { HARDWARE_FUNCTION } from './hardware-function.js';
 
 export const KEY_PATH = '/etc/firesteel/flatcar-key';
 
@@ -60,13 +61,13 @@ let_go() {
   done
 }`;
 
-const words = (list: readonly string[]) => list.map(shellWord).join(' ');
+const words = (list: readonly string[]) => list.map(shellQuoted).join(' ');
 
 function fedoraSteps({ hasConfig, kernelArgs }: InstallerSettings): string {
   const options = [
     'coreos-installer install "$disk" --offline',
     ...(hasConfig ? ['--ignition-file "$work/config.ign"'] : []),
-    ...kernelArgs.map((arg) => `--append-karg ${shellWord(arg)}`),
+    ...kernelArgs.map((arg) => `--append-karg ${shellQuoted(arg)}`),
   ];
   return `install_system() {\n  ${options.join(' ')}\n}\n\nset_kernel_arguments() { :; }`;
 }
@@ -79,19 +80,19 @@ function flatcarArguments(kernelArgs: readonly string[]): string {
   oem=$(lsblk -nrpo NAME "$disk" | xargs blkid -t LABEL=OEM -o device | head -n 1)
   mkdir "$work/oem" || return
   mount "$oem" "$work/oem" || return
-  printf '\n%s\n' ${shellWord(line)} >>"$work/oem/grub.cfg" && umount "$work/oem"
+  printf '\n%s\n' ${shellQuoted(line)} >>"$work/oem/grub.cfg" && umount "$work/oem"
 }`;
 }
 
 function flatcarSteps(settings: InstallerSettings, flatcar: NonNullable<InstallerSettings['flatcar']>): string {
   const { channel, base, release, hasOwnKey } = flatcar;
   const options = [
-    `flatcar-install -d "$disk" ${words(['-C', channel])} -V "$version" -b "$origin"${shellWord(base)}`,
+    `flatcar-install -d "$disk" ${words(['-C', channel])} -V "$version" -b "$origin"${shellQuoted(base)}`,
     ...(settings.hasConfig ? ['-i "$work/config.ign"'] : []),
     ...(hasOwnKey ? [`-k ${KEY_PATH}`] : []),
   ];
   return `install_system() {
-  version=${shellWord(release)}
+  version=${shellQuoted(release)}
   if grep -qx 'ID=flatcar' /etc/os-release; then
     case $version in
       # An image that was brought by hand. flatcar-install would look the bare word up.
@@ -146,7 +147,7 @@ export function installerScript(settings: InstallerSettings): string {
   const header = `#!/bin/sh
 # Installs this machine once. It writes to a disk that is blank, or when the server says that it may.
 # shellcheck disable=SC1003,SC1112,SC2016 # What is in single quotes is meant as text.
-${values.map(([name, value]) => `${name}=${shellWord(value)}`).join('\n')}
+${values.map(([name, value]) => `${name}=${shellQuoted(value)}`).join('\n')}
 work=$(mktemp -d) || exit
 token=$(head -c 32 /dev/urandom | sha256sum | cut -c 1-64)`;
   const steps = flatcar ? flatcarSteps(settings, flatcar) : fedoraSteps(settings);

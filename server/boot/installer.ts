@@ -2,6 +2,7 @@
 import { posix } from 'node:path';
 import { buildConfig, serializeConfig, withSshKeys } from '../ignition-config/index.js';
 import { toDataUrl } from '../ignition-config/url.js';
+import { kernelWords } from '../model/boot-words.js';
 import type { Group } from '../model/group.js';
 import type { OsImage } from '../model/os.js';
 import type { Profile } from '../model/profile.js';
@@ -44,7 +45,7 @@ export function diskFor(group: Group, profile: Profile, { labels }: Pick<BootReq
 
 /** The profile's consoles and the group's arguments, each as the kernel reads it. */
 function installedArgs(group: Group, profile: Profile): string[] {
-  const split = (args: readonly string[]) => args.join(' ').match(/(?:[^ \t"]|"[^"]*"?)+/g) ?? [];
+  const split = (args: readonly string[]) => kernelWords(args.join(' '));
   const consoles = split(profile.args).filter((arg) => arg.startsWith('console='));
   return [...consoles, ...split(group.kernelArgs)].filter((arg) => !FOR_LIVE_SYSTEM.test(arg));
 }

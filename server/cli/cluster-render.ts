@@ -6,7 +6,7 @@ import { renderCluster } from '../cluster/render/render.js';
 import { Fault, formatDiagnostic } from '../source/diagnostic.js';
 import { readSourceFile } from '../source/source-file.js';
 import { discover } from './cluster-discovery.js';
-import { printJson } from './output.js';
+import { count, printJson } from './output.js';
 
 interface RenderFlags extends AdminClientFlags {
   out: string;
@@ -14,8 +14,6 @@ interface RenderFlags extends AdminClientFlags {
   rebuild?: boolean;
   json?: boolean;
 }
-
-const counted = (count: number, noun: string) => `${count} ${noun}${count === 1 ? '' : 's'}`;
 
 export async function clusterRender(specPath: string, flags: RenderFlags): Promise<void> {
   const { out: directory, dataPath, rebuild = false } = flags;
@@ -31,10 +29,10 @@ export async function clusterRender(specPath: string, flags: RenderFlags): Promi
 
   for (const text of new Set(warnings.map(formatDiagnostic))) console.error(text);
   const controllers = controllersOf(cluster).length;
-  const nodes = `${counted(controllers, 'controller')} and ${counted(cluster.nodes.length - controllers, 'worker')}`;
+  const nodes = `${count(controllers, 'controller')} and ${count(cluster.nodes.length - controllers, 'worker')}`;
   const keys = cluster.kubeconfig ? '' : isNew ? ', with new keys: back that folder up' : ', and kept its keys';
   console.log(`Rendered ${cluster.name} (${nodes}) into ${directory}${keys}.
-In ${dataPath}: wrote ${counted(written.length, 'file')}, and removed ${removed.length}.
+In ${dataPath}: wrote ${count(written.length, 'file')}, and removed ${removed.length}.
 Next:
   1. Serve that data directory at ${cluster.httpEndpoint}, and boot the nodes from the network.
   2. firesteel cluster bootstrap ${directory}${cluster.nodes.some(({ installDisk, root }) => !installDisk && !root) ? ' --watch' : ''}`);

@@ -58,3 +58,8 @@ export function bootWords(
   errors.push(...entries.flatMap((entry, index) => unsafeForIpxe(entry, () => locate([...path, index])) ?? []));
   return entries.filter(Boolean);
 }
+
+/** The arguments of a command line as the kernel reads them: a space inside double quotes does not end one. */
+export function kernelWords(commandLine: string): string[] {
+  return commandLine.match(/(?:[^ \t"]|"[^"]*"?)+/g) ?? [];
+}

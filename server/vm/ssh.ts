@@ -3,6 +3,7 @@ import { type AddressInfo, createServer } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fault } from '../source/diagnostic.js';
+import { shellQuoted } from '../source/shell.js';
 import { findProgram } from './host.js';
 import { LOOPBACK } from './stage.js';
 import type { Program, Workspace } from './workspace.js';
@@ -22,8 +23,7 @@ export interface Ssh {
   start(port: number, command: string): Program;
 }
 
-export const shellWord = (word: string): string =>
-  /^[\w@=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", String.raw`'\''`)}'`;
+export const shellWord = (word: string): string => (/^[\w@=:,./-]+$/.test(word) ? word : shellQuoted(word));
 
 export async function freePort(): Promise<number> {
   const probe = createServer().listen(0, LOOPBACK);

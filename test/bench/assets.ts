@@ -2,28 +2,18 @@ import { execFile, spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { chmodSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
+import { CLI, freePort } from '../support/firesteel.js';
 import { findProgram } from '../support/programs.js';
 
-const CLI = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 const INITRD_MIB = 256;
 const CLIENTS = 16;
 const ROUNDS = 2;
 const SECONDS = 3;
 const START_TRIES = 200;
-
-async function freePort() {
-  const probe = createServer().listen(0, '127.0.0.1');
-  await once(probe, 'listening');
-  const { port } = probe.address();
-  await once(probe.close(), 'close');
-  return port;
-}
 
 /** The settings of Debian's nginx.conf that bear on a large file. */
 const nginxConfig = (folder, port) => `daemon off; worker_processes auto; pid ${folder}/nginx.pid; events {}

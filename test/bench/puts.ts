@@ -1,13 +1,11 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readdirSync } from 'node:fs';
-import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { fileURLToPath } from 'node:url';
 import { connect, folderWith, makeTls, serverFiles } from '../grpc/setup.js';
+import { CLI, freePort } from '../support/firesteel.js';
 
-const CLI = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 const LARGE_CATALOG = 10_000;
 const PUTS = 1000;
 const FEW_PUTS = 100;
@@ -19,14 +17,6 @@ const START_TRIES = 150;
 function groupOf(number) {
   const mac = `525400${number.toString(16).padStart(6, '0')}`.match(/../g).join(':');
   return { id: `node${number}`, profile: 'p', selector: { mac }, metadata: { hostname: `node${number}` } };
-}
-
-async function freePort() {
-  const probe = createServer().listen(0, '127.0.0.1');
-  await once(probe, 'listening');
-  const { port } = probe.address();
-  await once(probe.close(), 'close');
-  return port;
 }
 
 async function answering(port, tls) {

@@ -3,8 +3,11 @@ import t from 'tap';
 import { needs } from '../support/programs.js';
 import { benchAdmin } from './admin.js';
 import { benchAssets } from './assets.js';
+import { benchCluster } from './cluster.js';
+import { benchCrowd } from './crowd.js';
 import { benchCatalog, benchIgnition, benchScripts } from './http.js';
 import { benchPuts } from './puts.js';
+import { benchStorm } from './storm.js';
 import { benchTftp } from './tftp.js';
 
 const wrk = { wrk: 'apt-get install wrk' };
@@ -15,6 +18,9 @@ const BENCHMARKS = {
   catalog: [benchCatalog, {}],
   puts: [benchPuts, {}],
   admin: [benchAdmin, {}],
+  cluster: [benchCluster, { kubeadm: 'micromamba install -c conda-forge kubernetes-server' }],
+  storm: [benchStorm, { ip: 'apt-get install iproute2' }],
+  crowd: [benchCrowd, {}],
   assets: [benchAssets, { ...wrk, nginx: 'apt-get install nginx-light' }],
   tftp: [benchTftp, { cc: 'apt-get install gcc libc6-dev' }],
 };

@@ -2,13 +2,11 @@ import { execFile } from 'node:child_process';
 import { appendFileSync, existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { PassThrough } from 'node:stream';
-import { fileURLToPath } from 'node:url';
 import t from 'tap';
 import { createProgress } from '../../server/cli/assets-progress.js';
 import { contents, current, FEDORA, FLATCAR, KERNEL, put, setUp, until } from '../assets/setup.js';
+import { CLI } from '../support/firesteel.js';
 import { sendBytes } from '../support/mirror.js';
-
-const CLI = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 
 async function dataDirectory(t, systems) {
   const world = await setUp(t, systems);

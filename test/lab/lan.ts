@@ -1,4 +1,4 @@
-import { fileURLToPath } from 'node:url';
+import { CLI } from '../support/firesteel.js';
 import { createNamespace, NAMESPACE_PROGRAMS } from '../support/namespace.js';
 
 export const LAN_PROGRAMS = { ...NAMESPACE_PROGRAMS, dnsmasq: 'apt-get install dnsmasq-base' };
@@ -6,8 +6,6 @@ export const LAN_PROGRAMS = { ...NAMESPACE_PROGRAMS, dnsmasq: 'apt-get install d
 export const BRIDGE = 'br0';
 export const SERVER_ADDRESS = '192.0.2.1';
 export const ROUTER_ADDRESS = '192.0.2.254';
-
-const CLI = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 
 /**
  * A LAN with no route out, which lasts as long as the test `t`. `host` has the bridge, which machines plug into;

@@ -1,8 +1,3 @@
-// What the scripts that run on machines have in common. They are POSIX sh, and need only curl and the usual tools.
-
-/** One word for a shell, whatever the text. */
-export const shellWord = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`;
-
 /** Defines `hardware`, which prints one fact a line, with tabs between its fields. */
 export const HARDWARE_FUNCTION = String.raw`fact() { (IFS=$(printf '\t') && printf '%s\n' "$*"); }
 text_of() { cat "$@" 2>/dev/null | head -n 1 | tr -d '\t'; }
