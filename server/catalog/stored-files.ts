@@ -12,7 +12,10 @@ export const CATALOG_PREFIX = 'catalog/';
 /** Each change is made on condition that this key is as it was, so all that the change was based on is too. */
 export const CATALOG_HEAD = 'catalog-head';
 const FORMAT = 1;
-const MODES = { plain: 0o666, executable: 0o777 };
+/** A template may hold secrets, and its mode is not stored. */
+const NEW_FILE_MODE = 0o600;
+const READ_WRITE_BITS = 0o666;
+const OWNER_EXECUTES = 0o100;
 const EXECUTABLE_BITS = 0o111;
 const IN_CATALOG = /^(?:groups|profiles|ignition|generic|cloud|partials)(?:\/(?!\.\.?(?:\/|$))[^/\0]+)+$/;
 
@@ -60,8 +63,7 @@ function removeFile(root: string, file: string): void {
 function writeFile(path: string, { encoding, content, executable }: StoredFile, isDurable: boolean): void {
   const old = statSync(path, { throwIfNoEntry: false });
   if (!old) mkdirSync(dirname(path), { recursive: true });
-  // A file that was kept from other users stays so.
-  const mode = MODES[executable ? 'executable' : 'plain'] & (old ? old.mode | EXECUTABLE_BITS : MODES.executable);
+  const mode = ((old?.mode ?? NEW_FILE_MODE) & READ_WRITE_BITS) | (executable ? OWNER_EXECUTES : 0);
   const draft = join(dirname(path), `.put-${randomBytes(8).toString('hex')}~`);
   try {
     writeFileSync(draft, Buffer.from(content, encoding), { mode, flush: isDurable });

@@ -10,8 +10,7 @@ const RETRY_MS = 50;
 /** A member that is silent uses up much of the patience, so this many are asked in any case. */
 const LEAST_TRIES = 3;
 
-/** Tries `work` until it succeeds, etcd refuses it or patience ends. */
-export async function persistently<T>(work: () => Promise<T>, isHopeless = () => false): Promise<T> {
+async function persistently<T>(work: () => Promise<T>, isHopeless = () => false): Promise<T> {
   const deadline = performance.now() + PATIENCE_MS;
   for (let tries = 1; ; tries++) {
     try {
@@ -87,6 +86,8 @@ export function follow(etcd: EtcdClient, copy: Copy, onContact: ContactListener 
       await poll();
     },
     sync: (): Promise<void> => (isCutOff ? Promise.reject(trouble) : persistently(catchUp, () => isCutOff)),
+    /** Tries `work` again until it succeeds, etcd refuses it or contact is lost. */
+    persist: <T>(work: () => Promise<T>): Promise<T> => persistently(work, () => isCutOff),
     isCurrent: () => !trouble && isRecent(),
     stop(): void {
       isStopped = true;
@@ -94,3 +95,5 @@ export function follow(etcd: EtcdClient, copy: Copy, onContact: ContactListener 
     },
   };
 }
+
+export type Follower = ReturnType<typeof follow>;

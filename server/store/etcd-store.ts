@@ -2,7 +2,7 @@ import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promi
 import { error, Fault } from '../source/diagnostic.js';
 import { connectEtcd, EtcdFailure, type EtcdSettings } from './etcd-client.js';
 import { bodyText, Copy, type Writes } from './etcd-copy.js';
-import { type ContactListener, follow, persistently } from './etcd-follower.js';
+import { type ContactListener, type Follower, follow } from './etcd-follower.js';
 import { type Body, createLog, type Entry, type Log } from './etcd-log.js';
 import type { SharedStore } from './shared-store.js';
 import type { State } from './state-files.js';
@@ -53,10 +53,10 @@ function judge(batch: readonly Waiting[], state: State) {
 }
 
 /** True if the entry is in the log, and false if another has its place. Where the answer is lost, the log tells. */
-async function settle(log: Log, entry: Entry): Promise<boolean> {
+async function settle(log: Log, follower: Follower, entry: Entry): Promise<boolean> {
   let isInDoubt = false;
   try {
-    return await persistently(async () => {
+    return await follower.persist(async () => {
       const outcome = await log.append(entry).catch((thrown: EtcdFailure) => thrown);
       if (outcome === true || (outcome === false && !isInDoubt)) return outcome;
       const wasInDoubt = isInDoubt;
@@ -106,7 +106,7 @@ export async function openEtcdStore({ onContact, keptEntries, ...settings }: Etc
   }
 
   async function append(entry: Entry, commits: Writes[]): Promise<boolean> {
-    const isMade = await settle(log, entry);
+    const isMade = await settle(log, follower, entry);
     if (isMade) copy.take(entry, commits);
     return isMade;
   }
@@ -139,7 +139,9 @@ export async function openEtcdStore({ onContact, keptEntries, ...settings }: Etc
       if (isLong && hasConflict && !hasTurn()) continue;
       if (commits.length > 0) {
         const text = bodyText(commits);
-        const entry = await persistently(() => log.draft(last, text, tried?.text === text ? tried.body : undefined));
+        const entry = await follower.persist(() =>
+          log.draft(last, text, tried?.text === text ? tried.body : undefined),
+        );
         tried = { text, body: entry.body };
         if (!(await append(entry, commits))) continue;
       }

@@ -56,7 +56,7 @@ t.test('push and pull', needs(ETCD_PROGRAMS), async (t) => {
   t.match(pulled, { status: 0 });
   for (const name of Object.keys(files))
     t.ok(readFileSync(join(backup, name)).equals(readFileSync(join(data, name))), name);
-  t.ok(statSync(join(backup, 'ignition/tree/run')).mode & 0o100);
+  t.equal(statSync(join(backup, 'ignition/tree/run')).mode & 0o777, 0o700, 'a backup is private');
   t.strictSame(await stateIn(backup), [machine(1), machine(2, { name: 'two' }), LEASE]);
   t.match(validated, { status: 0, stdout: /2 groups, 2 profiles: 0 errors/ });
   t.match(explained, { status: 0, stdout: /group +two/ });
