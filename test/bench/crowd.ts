@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { connect } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { dataDirectory } from '../support/data.js';
-import { serve } from '../support/firesteel.js';
+import { eventually, serve } from '../support/firesteel.js';
 import { megabytesOf } from './hall.js';
 
 const CLIENTS = 500;
@@ -34,16 +34,15 @@ export async function benchCrowd(t) {
   for (const [name, paces] of Object.entries(CROWDS)) {
     const { child, exited, origin } = await serve(t, root);
     const clients = Array.from({ length: CLIENTS }, (_, n) => download(new URL(origin).port, paces[n % paces.length]));
+    await eventually(() => clients.every(({ socket }) => socket.bytesRead > 0), 120);
+    const received = () => clients.reduce((sum, { socket }) => sum + socket.bytesRead, 0);
+    const before = received();
     for (const end = Date.now() + SECONDS * 1000; Date.now() < end; await sleep(SLOW.everyMs)) {
       for (const { pace, socket } of clients) if (pace === 'slow') socket.resume();
     }
     const work = `HTTP, ${INITRD_MIB} MiB initrd, ${CLIENTS} ${name} clients`;
-    const bytes = clients.reduce((sum, { socket }) => sum + socket.bytesRead, 0);
-    t.equal(
-      clients.filter(({ socket }) => socket.bytesRead > 0 && !socket.destroyed).length,
-      CLIENTS,
-      'all are served',
-    );
+    const bytes = received() - before;
+    t.equal(clients.filter(({ socket }) => socket.destroyed).length, 0, 'none is dropped');
     rows.push({ work: `${work}: peak memory`, ours: megabytesOf(child, 'VmHWM'), unit: 'MB' });
     if (paces.includes('fast')) rows.push({ work, ours: bytes / SECONDS / 1e6, unit: 'MB/s' });
     for (const { socket } of clients) socket.destroy();

@@ -64,7 +64,14 @@ t.test('the server does nothing that the unit forbids', needs(TRACING, { root: t
   await server.until(/"step":"ready"/);
 
   const token = ['-H', `Authorization: Bearer ${readFileSync(join(data, 'state/admin-token'), 'utf8').trim()}`];
-  const put = ['-X', 'PUT', '-H', 'If-Match: *', '--json', JSON.stringify({ text: '{ "profile": "node", "name": "edited" }' })];
+  const put = [
+    '-X',
+    'PUT',
+    '-H',
+    'If-Match: *',
+    '--json',
+    JSON.stringify({ text: '{ "profile": "node", "name": "edited" }' }),
+  ];
   for (const words of [
     ['tftp://192.0.2.1/assets/node/vmlinuz'],
     ['http://192.0.2.1:8080/assets/node/vmlinuz'],
