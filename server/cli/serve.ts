@@ -1,4 +1,5 @@
 import { resolve } from 'node:path';
+import { setFlagsFromString } from 'node:v8';
 import type { Logger } from 'pino';
 import { formatAddress, isLoopback } from '../app/address.js';
 import { createLog } from '../app/log.js';
@@ -51,6 +52,8 @@ function announce(server: RunningServer, { dataPath, store, webSsl }: ServeFlags
 }
 
 export async function serve(flags: ServeFlags & { logLevel: string }): Promise<void> {
+  // V8 would let the heap grow to four times what is in use, which for a large fleet is some 100 MB of garbage.
+  setFlagsFromString('--heap-growing-percent=50');
   const log = createLog(flags.logLevel);
   const stopped = stopSignal();
   const server = await startServer({ ...flags, passphrase: process.env.FIRESTEEL_PASSPHRASE }, log);
