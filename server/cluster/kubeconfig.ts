@@ -1,11 +1,9 @@
-import { dirname, join, resolve } from 'node:path';
-import { parseDocument } from 'yaml';
-import { z } from 'zod';
+import { join } from 'node:path';
 import { fault } from '../source/diagnostic.js';
-import { readSourceFile } from '../source/source-file.js';
 import type { Cluster } from './cluster.js';
 import { LAYOUT } from './directory.js';
 import { toYaml } from './objects.js';
+import { openKubeconfig } from './operate/kubeconfig.js';
 
 /** How to reach an API server. Certificates and keys are PEM text. */
 export interface ApiAccess {
@@ -38,51 +36,12 @@ export function formatKubeconfig(clusterName: string, userName: string, access: 
   });
 }
 
-const settings = z.record(z.string(), z.unknown()).optional().catch(undefined);
-const entries = z
-  .array(z.object({ name: z.string().optional(), cluster: settings, user: settings, context: settings }))
-  .catch([]);
-const kubeconfigSchema = z.object({
-  clusters: entries,
-  users: entries,
-  contexts: entries,
-  'current-context': z.string().catch(''),
-});
-const FLATTEN = 'Save the right context with: kubectl config view --minify --flatten --context NAME';
-
-/** The current context, or the only one. Errors never quote the file, which holds secrets. Throws a Fault. */
+/** What nodes may be told of a kubeconfig's current context. Errors never quote the file. Throws a Fault. */
 export function readKubeconfig(file: string): ApiAccess {
-  const source = readSourceFile(file);
-  const document = parseDocument(source.text, { schema: 'failsafe' });
-  const [problem] = document.errors;
-  const config = problem ? undefined : kubeconfigSchema.safeParse(document.toJS()).data;
-  if (!config) throw fault(source.locate(problem?.pos[0] ?? 0), 'this is not a kubeconfig', FLATTEN);
-  const pick = (list: z.infer<typeof entries>, name: unknown) =>
-    name ? list.find((each) => each.name === name) : list.length === 1 ? list[0] : undefined;
-  const context = pick(config.contexts, config['current-context'])?.context;
-  const cluster = pick(config.clusters, context?.cluster)?.cluster;
-  const user = pick(config.users, context?.user)?.user;
-
-  const text = (value: unknown) => (typeof value === 'string' && value !== '' ? value : undefined);
-  const contents = (path: string | undefined) => path && readSourceFile(resolve(dirname(file), path)).text;
-  function pem(section: typeof cluster, name: string): string | undefined {
-    const data = text(section?.[`${name}-data`]);
-    return data ? Buffer.from(data, 'base64').toString() : contents(text(section?.[name]));
-  }
-
-  const server = text(cluster?.server) ?? '';
-  if (!server.startsWith('https://') || !URL.canParse(server))
-    throw fault({ file }, 'no current context names an https server', FLATTEN);
-  const ca = pem(cluster, 'certificate-authority');
-  if (!ca) throw fault({ file }, "it lacks the cluster's CA, by which nodes know their API server", FLATTEN);
-  return {
-    server,
-    ca,
-    serverName: text(cluster?.['tls-server-name']),
-    cert: pem(user, 'client-certificate'),
-    key: pem(user, 'client-key'),
-    token: text(user?.token) ?? contents(text(user?.tokenFile))?.trim(),
-  };
+  const { server, serverName, ca, token } = openKubeconfig(file);
+  if (ca) return { server, serverName, ca, token };
+  const hint = 'Save the right context with: kubectl config view --minify --flatten --context NAME';
+  throw fault({ file }, "it lacks the cluster's CA, by which nodes know their API server", hint);
 }
 
 /** The operator's way in. Throws a Fault. */

@@ -1,11 +1,12 @@
 // A controller that was installed again has lost its share of etcd, and must come back as a new member.
+
+import { shellQuoted } from '../../source/shell.js';
 import { ETCD_PORTS, hostOf } from '../cluster.js';
 import type { NodeFile } from '../node/delivery.js';
 import { NODE_PATHS } from '../node/paths.js';
 import type { Fleet } from './fleet.js';
 import type { NodePlan } from './node-plan.js';
 import { guarded } from './node-scripts.js';
-import { shellQuoted } from './ssh.js';
 import { NotYet } from './waiting.js';
 
 interface Member {

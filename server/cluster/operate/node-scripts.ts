@@ -1,12 +1,12 @@
 // What is run on a node, as root. It needs only a POSIX shell, coreutils, find, sed, curl and systemd's two tools.
 import { createHash, X509Certificate } from 'node:crypto';
 import { posix } from 'node:path';
+import { shellQuoted } from '../../source/shell.js';
 import type { NodeFile } from '../node/delivery.js';
 import { INSTALL_UNIT, KUBELET_UNIT } from '../node/kubelet.js';
 import { NODE_PATHS } from '../node/paths.js';
 import { CHECKSUM_ANNOTATION } from '../objects.js';
 import type { NodePlan } from './node-plan.js';
-import { shellQuoted } from './ssh.js';
 
 /** What a node says of itself. */
 export interface Survey {

@@ -57,8 +57,6 @@ const SETTINGS = [
   'VerifyHostKeyDNS=no',
 ];
 
-export const shellQuoted = (text: string) => `'${text.replaceAll("'", String.raw`'\''`)}'`;
-
 /** ssh splits this setting at spaces, and expands % in it. */
 const pathSetting = (path: string) => `"${resolve(path).replace(/["\\]/g, '\\$&').replaceAll('%', '%%')}"`;
 

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import fc from 'fast-check';
 import t from 'tap';
 import { parseSurvey } from '../../../server/cluster/operate/node-scripts.js';
-import { shellQuoted } from '../../../server/cluster/operate/ssh.js';
+import { shellQuoted } from '../../../server/source/shell.js';
 import { holds } from '../../support/property.js';
 
 const survey = parseSurvey(`Welcome to this machine

@@ -1,5 +1,5 @@
 import { gunzipSync } from 'node:zlib';
-import { shellQuoted } from '../../../server/cluster/operate/ssh.js';
+import { shellQuoted } from '../../../server/source/shell.js';
 import { PAUSE_IMAGE } from './images.js';
 
 const CONTAINERD_CONFIG = `version = 2

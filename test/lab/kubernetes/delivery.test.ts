@@ -6,7 +6,7 @@ import { readRecord } from '../../../server/cluster/directory.js';
 import { formatKubeconfig } from '../../../server/cluster/kubeconfig.js';
 import { planNode } from '../../../server/cluster/operate/node-plan.js';
 import { deliveryScript } from '../../../server/cluster/operate/node-scripts.js';
-import { shellQuoted } from '../../../server/cluster/operate/ssh.js';
+import { shellQuoted } from '../../../server/source/shell.js';
 import { writeFiles } from '../../support/data.js';
 import { createLab, needsLab, SERVER } from './lab.js';
 import { NODES, specFiles, specOf } from './spec.js';
