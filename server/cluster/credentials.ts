@@ -2,7 +2,6 @@
 import { createPrivateKey, createPublicKey, type KeyObject, X509Certificate } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { createAuthority, issueCertificate } from '../pki/certificates.js';
 import { generateKey } from '../pki/keys.js';
 import { namesOf } from '../pki/names.js';
 import { type KeyPair, readCertificates, readKey, readKeyPair, toPem } from '../pki/pem-files.js';
@@ -15,6 +14,9 @@ const CA_DAYS = 3653;
 const LEAF_DAYS = 365;
 const LOST_HINT =
   'The cluster trusts no other, so it is never made again: restore it from a backup, or from a controller.';
+
+/** Slow to load, and not needed when all is in place. */
+const signer = () => import('../pki/certificates.js');
 
 async function save(directory: string, name: string, pair: KeyPair): Promise<KeyPair> {
   const { cert, key } = toPem(pair);
@@ -59,12 +61,14 @@ export async function ensureCredentials(
       ? undefined
       : salvage(() => createPrivateKey(readPrivate(directory, LAYOUT.key(leaf.name))));
     if (key && stillServes(directory, leaf, key, ca)) return;
+    const { issueCertificate } = await signer();
     await save(directory, leaf.name, await issueCertificate(ca, { ...leaf, days: LEAF_DAYS, keyType, key }));
   }
 
   async function ensureAuthority(name: string): Promise<KeyPair> {
     const certificate = path(LAYOUT.certificate(name));
     if (!options.isNew || existsSync(certificate)) return readKeyPair(certificate, path(LAYOUT.key(name)), LOST_HINT);
+    const { createAuthority } = await signer();
     const commonName = name === 'ca' ? 'kubernetes-ca' : name;
     return save(
       directory,

@@ -1,10 +1,9 @@
-// Certificates as RFC 5280 lays them out. Keys and signatures are node:crypto's.
-import { createHash, createPublicKey, type KeyObject, randomBytes, sign, X509Certificate } from 'node:crypto';
-import { isIP, isIPv4 } from 'node:net';
+import 'reflect-metadata';
+import { createPublicKey, type KeyObject, webcrypto, X509Certificate } from 'node:crypto';
+import { isIP } from 'node:net';
+import * as x509 from '@peculiar/x509';
 import { fault } from '../source/diagnostic.js';
-import { bitString, contentsOf, element, membersOf, objectId, sequence, TAG, TRUE, time } from './der.js';
 import { generateKey } from './keys.js';
-import { canonicalName } from './names.js';
 import type { KeyPair } from './pem-files.js';
 
 export interface CertificateOptions {
@@ -27,123 +26,65 @@ export interface LeafOptions extends CertificateOptions {
 const DAY_MS = 24 * 60 * 60 * 1000;
 /** A machine that has just been switched on may have its clock in local time, which is up to 14 hours off. */
 const BACKDATE_MS = DAY_MS;
-const SERIAL_BYTES = 16;
-const IPV6_GROUPS = 8;
-const VERSION_3 = element(TAG.explicit, element(TAG.integer, Buffer.of(2)));
-const FIELDS = {
-  keyIdentifier: TAG.implicit,
-  dnsName: TAG.implicit + 2,
-  ipAddress: TAG.implicit + 7,
-  extensions: TAG.explicit + 3,
-};
-const KEY_USAGES = { digitalSignature: 0x80, keyEncipherment: 0x20, keyCertSign: 0x04, cRLSign: 0x02 };
+const CURVES: Record<string, string> = { prime256v1: 'P-256', secp384r1: 'P-384', secp521r1: 'P-521' };
+const USAGES = { server: x509.ExtendedKeyUsage.serverAuth, client: x509.ExtendedKeyUsage.clientAuth };
+const { digitalSignature, keyEncipherment, keyCertSign, cRLSign } = x509.KeyUsageFlags;
 
-const IDS = {
-  commonName: objectId('2.5.4.3'),
-  organization: objectId('2.5.4.10'),
-  subjectKeyIdentifier: objectId('2.5.29.14'),
-  keyUsage: objectId('2.5.29.15'),
-  subjectAltName: objectId('2.5.29.17'),
-  basicConstraints: objectId('2.5.29.19'),
-  authorityKeyIdentifier: objectId('2.5.29.35'),
-  extendedKeyUsage: objectId('2.5.29.37'),
-  server: objectId('1.3.6.1.5.5.7.3.1'),
-  client: objectId('1.3.6.1.5.5.7.3.2'),
-};
-
-/** With SHA-256, by the type of the key that signs (RFC 4055 5, RFC 5758 3.2). */
-const SIGNATURES: Record<string, Buffer> = {
-  rsa: sequence(objectId('1.2.840.113549.1.1.11'), element(TAG.null)),
-  ec: sequence(objectId('1.2.840.10045.4.3.2')),
-};
-const NIST_CURVES = ['prime256v1', 'secp384r1', 'secp521r1'];
-
-function algorithmOf({ asymmetricKeyType, asymmetricKeyDetails }: KeyObject): Buffer {
-  const [algorithm, curve] = [SIGNATURES[asymmetricKeyType ?? ''], asymmetricKeyDetails?.namedCurve];
-  if (algorithm && (!curve || NIST_CURVES.includes(curve))) return algorithm;
-  throw fault(undefined, "the CA's key is neither RSA nor ECDSA on a NIST curve", 'Use a CA that has such a key.');
-}
-
-const extension = (id: Buffer, value: Buffer) => sequence(id, element(TAG.octetString, value));
-const critical = (id: Buffer, value: Buffer) => sequence(id, TRUE, element(TAG.octetString, value));
-const attribute = (id: Buffer, text: string) =>
-  element(TAG.set, sequence(id, element(TAG.utf8String, Buffer.from(text))));
-
-/** DER leaves out the zero bits at the end. */
-function keyUsage(bits: number): Buffer {
-  return critical(IDS.keyUsage, bitString(Buffer.of(bits), Math.log2(bits & -bits)));
-}
-
-function alternativeName(name: string): Buffer {
-  if (!isIP(name)) return element(FIELDS.dnsName, Buffer.from(name));
-  if (isIPv4(name)) return element(FIELDS.ipAddress, Buffer.from(name.split('.').map(Number)));
-  const [head = [], tail = []] = (canonicalName(name) ?? '').split('::').map((part) => part.match(/[^:]+/g) ?? []);
-  const groups = [...head, ...Array(IPV6_GROUPS - head.length - tail.length).fill(''), ...tail];
-  return element(FIELDS.ipAddress, Buffer.from(groups.map((group) => group.padStart(4, '0')).join(''), 'hex'));
-}
-
-/** Positive, and with no zero byte first. */
-function serialNumber(): Buffer {
-  return element(TAG.integer, Buffer.of(1), randomBytes(SERIAL_BYTES));
-}
-
-/** A leaf must repeat its CA's name and key identifier byte for byte, whoever made that CA. */
-function issuerOf({ raw }: X509Certificate): { name: Buffer; extensions: Buffer[] } {
-  const fields = membersOf(membersOf(raw)[0]);
-  const [_serial, _algorithm, _issuer, _validity, name = sequence()] = fields.filter(([tag]) => tag !== TAG.explicit);
-  const own = membersOf(membersOf(fields.find(([tag]) => tag === FIELDS.extensions))[0]).map(membersOf);
-  const identifier = own.find(([id]) => id?.equals(IDS.subjectKeyIdentifier))?.at(-1);
-  if (!identifier) return { name, extensions: [] };
-  const value = sequence(element(FIELDS.keyIdentifier, contentsOf(contentsOf(identifier))));
-  return { name, extensions: [extension(IDS.authorityKeyIdentifier, value)] };
+function signingKey(key: KeyObject): Promise<webcrypto.CryptoKey> {
+  const namedCurve = CURVES[key.asymmetricKeyDetails?.namedCurve ?? ''];
+  if (!namedCurve && key.asymmetricKeyType !== 'rsa') {
+    throw fault(undefined, "the CA's key is neither RSA nor ECDSA on a NIST curve", 'Use a CA that has such a key.');
+  }
+  const algorithm = namedCurve ? { name: 'ECDSA', namedCurve } : { name: 'RSASSA-PKCS1-v1_5', hash: 'SHA-256' };
+  return webcrypto.subtle.importKey('pkcs8', key.export({ type: 'pkcs8', format: 'der' }), algorithm, false, ['sign']);
 }
 
 /** Signs a key: by `ca`, or else by itself. */
-async function certify(options: CertificateOptions, extensions: Buffer[], ca?: KeyPair): Promise<KeyPair> {
+async function certify(options: CertificateOptions, extensions: x509.Extension[], ca?: KeyPair): Promise<KeyPair> {
   const { commonName, organizations = [], days, keyType } = options;
-  const key = options.key ?? (await generateKey(keyType));
-  const publicKey = createPublicKey(key).export({ type: 'spki', format: 'der' });
-  const subject = sequence(
-    ...organizations.map((name) => attribute(IDS.organization, name)),
-    attribute(IDS.commonName, commonName),
-  );
-  const issuer = ca ? issuerOf(ca.chain[0]) : { name: subject, extensions: [] };
-  const end = Math.min(Date.now() + days * DAY_MS, ca ? Date.parse(ca.chain[0].validTo) : Infinity);
-  const validity = sequence(time(new Date(Date.now() - BACKDATE_MS)), time(new Date(end)));
-  const identifier = element(TAG.octetString, createHash('sha1').update(publicKey).digest());
-  const all = sequence(...extensions, extension(IDS.subjectKeyIdentifier, identifier), ...issuer.extensions);
-  const signer = ca?.key ?? key;
-  const algorithm = algorithmOf(signer);
-  const signed = sequence(
-    VERSION_3,
-    serialNumber(),
-    algorithm,
-    issuer.name,
-    validity,
+  const privateKey = options.key ?? (await generateKey(keyType));
+  const publicKey = createPublicKey(privateKey);
+  const spki = new x509.PublicKey(new Uint8Array(publicKey.export({ type: 'spki', format: 'der' })));
+  // A plain string would be read for escapes and for "#", which starts hexadecimal.
+  const subject = new x509.Name([
+    ...organizations.map((utf8String) => ({ O: [{ utf8String }] })),
+    { CN: [{ utf8String: commonName }] },
+  ]);
+  const issuer = ca && new x509.X509Certificate(new Uint8Array(ca.chain[0].raw));
+  const issuerKeyId = issuer?.getExtension(x509.SubjectKeyIdentifierExtension)?.keyId;
+  const certificate = await x509.X509CertificateGenerator.create({
     subject,
-    publicKey,
-    element(FIELDS.extensions, all),
-  );
-  return { chain: [new X509Certificate(sequence(signed, algorithm, bitString(sign('sha256', signed, signer))))], key };
+    issuer: issuer?.subjectName ?? subject,
+    notBefore: new Date(Date.now() - BACKDATE_MS),
+    notAfter: new Date(Math.min(Date.now() + days * DAY_MS, issuer?.notAfter.getTime() ?? Infinity)),
+    publicKey: spki,
+    signingKey: await signingKey(ca?.key ?? privateKey),
+    extensions: [
+      ...extensions,
+      await x509.SubjectKeyIdentifierExtension.create(spki),
+      ...(issuerKeyId ? [new x509.AuthorityKeyIdentifierExtension(issuerKeyId)] : []),
+    ],
+  });
+  return { chain: [new X509Certificate(Buffer.from(certificate.rawData))], key: privateKey };
 }
 
 /** A self-signed CA that signs leaves, and no other CA. */
 export function createAuthority(options: CertificateOptions): Promise<KeyPair> {
-  const { digitalSignature, keyCertSign, cRLSign } = KEY_USAGES;
   return certify(options, [
-    critical(IDS.basicConstraints, sequence(TRUE, element(TAG.integer, Buffer.of(0)))),
-    keyUsage(digitalSignature | keyCertSign | cRLSign),
+    new x509.BasicConstraintsExtension(true, 0, true),
+    new x509.KeyUsagesExtension(digitalSignature | keyCertSign | cRLSign, true),
   ]);
 }
 
-/** A key and its certificate, for a server, a client or both. Throws a Fault. */
+/** A new key and its certificate, for a server, a client or both. Throws a Fault. */
 export function issueCertificate(ca: KeyPair, options: LeafOptions): Promise<KeyPair> {
   const { usages, names = [], keyType } = options;
+  const alternatives = names.map((value) => ({ type: isIP(value) ? ('ip' as const) : ('dns' as const), value }));
   const extensions = [
-    critical(IDS.basicConstraints, sequence()),
-    keyUsage(KEY_USAGES.digitalSignature | (keyType === 'rsa' ? KEY_USAGES.keyEncipherment : 0)),
-    extension(IDS.extendedKeyUsage, sequence(...usages.map((usage) => IDS[usage]))),
-    ...(names.length > 0 ? [extension(IDS.subjectAltName, sequence(...names.map(alternativeName)))] : []),
+    new x509.BasicConstraintsExtension(false, undefined, true),
+    new x509.KeyUsagesExtension(digitalSignature | (keyType === 'rsa' ? keyEncipherment : 0), true),
+    new x509.ExtendedKeyUsageExtension(usages.map((usage) => USAGES[usage])),
+    ...(names.length > 0 ? [new x509.SubjectAlternativeNameExtension(alternatives)] : []),
   ];
   return certify(options, extensions, ca);
 }
