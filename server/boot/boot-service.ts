@@ -42,8 +42,8 @@ export type Answer =
 type Asker = Machine & Pick<BootRequest, 'lacksSmbios'>;
 
 export interface Prospect extends Pick<Group, 'id' | 'loader'> {
-  /** The machine will be sent on to its disk. */
-  goesToDisk?: boolean;
+  /** The machine will be sent on to its disk, or may be, since no group is sure to match it. */
+  mayLeave?: boolean;
 }
 
 export interface BootService {
@@ -136,15 +136,20 @@ export function createBootService(options: BootOptions): BootService {
 
   function couldMatch(client: PxeClient): Prospect | undefined {
     const known = inventory?.records.byMac.get(client.mac);
-    if (!known) return catalog.groups.couldMatch(client);
-    const [group] = known.record.macs
-      .flatMap((mac) => catalog.groups.couldMatch({ ...client, mac, given: known.given }) ?? [])
+    const [group] = (known?.record.macs ?? [client.mac])
+      .flatMap((mac) => catalog.groups.couldMatch({ ...client, mac, given: known?.given }) ?? [])
       .sort(compareGroups);
-    const claim = inventory?.records.claimByMachine.get(known.id);
+    const claim = known && inventory?.records.claimByMachine.get(known.id);
     const found = group ?? (claim && groupOfClaim(claim));
     if (!found) return undefined;
-    const { localBoot } = decide({ labels: new Map([['mac', client.mac]]), address: '' });
-    return { id: found.id, loader: found.loader, goesToDisk: localBoot !== undefined };
+    const { localBoot, outcome } = decide({
+      labels: new Map([
+        ['mac', client.mac],
+        ['arch', client.arch],
+      ]),
+      address: '',
+    });
+    return { id: found.id, loader: found.loader, mayLeave: localBoot !== undefined || outcome === 'absent' };
   }
 
   /** GRUB cannot ask for its config again once it has a kernel, so it would never see a misspelt path mended. */

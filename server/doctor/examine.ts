@@ -47,7 +47,7 @@ async function examineNetwork(flags: ServeFlags, listeners: Listeners): Promise<
   if (running) findings.push(ok('ports', `firesteel is running, on ${formatAddress({ host, port: httpPort })}`));
   const ports = await checkPorts(listeners, running, others);
   findings.push(...ports.findings);
-  if (dhcp && !running) findings.push(...(await guarded('state', checkState(flags))));
+  if (!running && !flags.store) findings.push(...(await guarded('state', checkState(flags, dhcp !== undefined))));
   if (nic && !ports.privileged) {
     findings.push(doubt('lan', 'other servers cannot be looked for without privileges', 'Run this with sudo.'));
   } else if (nic) {

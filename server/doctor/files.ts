@@ -74,15 +74,17 @@ export function checkFiles(flags: DataFlags, dhcp: DhcpSettings | undefined): Pr
 }
 
 /** Throws a Fault. */
-export async function checkState(flags: DataFlags): Promise<Finding[]> {
+export async function checkState(flags: DataFlags, holdsLeases: boolean): Promise<Finding[]> {
   const folder = statePathOf(flags);
   let nearest = folder;
   while (!existsSync(nearest)) nearest = dirname(nearest);
   try {
     accessSync(nearest, constants.W_OK);
   } catch {
-    throw fault({ file: nearest }, 'this user cannot keep leases here', 'Choose another folder with --state-path.');
+    const hint = 'Choose another folder with --state-path.';
+    if (holdsLeases) throw fault({ file: nearest }, 'this user cannot keep leases here', hint);
+    return [doubt('state', `this user cannot write ${nearest}, so no install starts and there is no admin API`, hint)];
   }
   await readState(folder);
-  return [ok('state', `leases can be kept in ${folder}`)];
+  return [ok('state', `state can be kept in ${folder}`)];
 }

@@ -17,6 +17,7 @@ import { createEditor, type Editor } from '../catalog/editor.js';
 import { Refusal, type RefusalReason } from '../catalog/editor-files.js';
 import { Fault, formatDiagnostic } from '../source/diagnostic.js';
 import { MAX_SOURCE_BYTES } from '../source/source-file.js';
+import { StoreFailure } from '../store/store.js';
 import { createServices, type Method, type Request } from './services.js';
 import { createMutualTlsServer, type TlsFiles } from './tls.js';
 
@@ -54,7 +55,8 @@ function failure(name: string, thrown: unknown, log: Logger): Partial<StatusObje
   const hint = thrown.diagnostics[0]?.hint;
   log[reason === 'absent' ? 'debug' : 'warn']({ hint }, `${name} was refused: ${thrown.message}`);
   const details = thrown.diagnostics.map((each) => formatDiagnostic({ ...each, severity: 'error' })).join('\n');
-  return { code: CODES[reason], details: Buffer.from(details).toString('utf8', 0, MAX_DETAILS_BYTES) };
+  const code = thrown instanceof StoreFailure ? status.UNAVAILABLE : CODES[reason];
+  return { code, details: Buffer.from(details).toString('utf8', 0, MAX_DETAILS_BYTES) };
 }
 
 function handler(name: string, method: Method, serverLog: Logger): handleUnaryCall<Request, object> {

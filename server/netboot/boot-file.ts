@@ -65,7 +65,7 @@ export function bootFileFor(client: BootClient, origin: string, chosen: Omit<Pro
   const family = chosen.loader === 'grub' && kind === 'loader' ? 'grub' : 'ipxe';
   if (client.architecture !== CLIENT_ARCHITECTURE.bios) {
     // An ipxe.efi that has taken the NIC from the firmware may hang as it hands it back (seen: that of 2019, on OVMF).
-    const mustReturn = chosen.goesToDisk && family === 'ipxe' && arch === 'x86_64' && kind === 'loader';
+    const mustReturn = chosen.mayLeave && family === 'ipxe' && arch === 'x86_64' && kind === 'loader';
     return offer(kind, mustReturn ? 'snponly.efi' : LOADERS[family][arch][0]);
   }
   // undionly.kpxe drives the NIC through the ROM, which is unreliable when the ROM is iPXE too.

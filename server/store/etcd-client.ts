@@ -1,11 +1,13 @@
 // etcd's v3 API over gRPC. The etcd3 package gives the protocol's files. Its client is not used, since it cannot ask a
 // member that has no leader to say so at once, and decides by itself what to send again.
+
 import { createRequire } from 'node:module';
 import { isIP } from 'node:net';
 import { checkServerIdentity } from 'node:tls';
 import { Client, credentials, Metadata, type ServiceError, status } from '@grpc/grpc-js';
 import { loadSync, type MethodDefinition, type ServiceDefinition } from '@grpc/proto-loader';
-import { error, Fault } from '../source/diagnostic.js';
+import { error } from '../source/diagnostic.js';
+import { StoreFailure } from './store.js';
 
 export interface EtcdSettings {
   /** HOST:PORT of some members of one cluster. */
@@ -35,7 +37,7 @@ interface RangeResponse {
 }
 
 /** A call that failed. A write may have been made all the same. */
-export class EtcdFailure extends Fault {
+export class EtcdFailure extends StoreFailure {
   /** etcd has answered, and would answer the same again. */
   readonly isFinal: boolean;
 

@@ -1,55 +1,21 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
-import { error, Fault } from '../source/diagnostic.js';
+import { error } from '../source/diagnostic.js';
+import { judge, type Waiting, writesOf } from './batch.js';
 import { connectEtcd, EtcdFailure, type EtcdSettings } from './etcd-client.js';
 import { bodyText, Copy, type Writes } from './etcd-copy.js';
 import { type ContactListener, type Follower, follow } from './etcd-follower.js';
 import { type Body, createLog, type Entry, type Log } from './etcd-log.js';
 import type { SharedStore } from './shared-store.js';
-import type { State } from './state-files.js';
-import { ABSENT, type Change, Conflict, type Store } from './store.js';
+import { type Store, StoreFailure } from './store.js';
 
 const TURN = { leastLength: 128 * 1024, longestMs: 5000, lookEveryMs: 10 };
 
 /** A write that may have been made, or may still be. */
-class UnknownOutcome extends Fault {
+class UnknownOutcome extends StoreFailure {
   constructor(cause: string) {
     const hint = 'When etcd is back, look whether the change is there before you make it again.';
     super(error(undefined, `it is not known whether the change was stored: ${cause}`, hint));
   }
-}
-
-interface Waiting {
-  writes: (Writes[number] & Pick<Change, 'ifRevision'>)[];
-  resolve(revision: number): void;
-  reject(reason: unknown): void;
-}
-
-function writesOf(changes: readonly Change[]): Waiting['writes'] {
-  if (new Set(changes.map(({ key }) => key)).size < changes.length) throw new TypeError('a commit names a key twice');
-  return changes.map((change) => {
-    const json = 'delete' in change ? undefined : JSON.stringify(change.value);
-    if (!json && !('delete' in change)) throw new TypeError(`the value of ${change.key} is not JSON`);
-    return { key: change.key, json, ifRevision: change.ifRevision };
-  });
-}
-
-/** The commits of a batch that can follow `state`, and what answers their callers once they have. */
-function judge(batch: readonly Waiting[], state: State) {
-  const written = new Map<string, number>();
-  const revisionOf = (key: string) => written.get(key) ?? state.records.get(key)?.revision ?? ABSENT;
-  const commits: Writes[] = [];
-  let hasConflict = false;
-  const answers = batch.map(({ writes, resolve, reject }) => {
-    const stale = writes.find(({ key, ifRevision }) => ifRevision !== undefined && ifRevision !== revisionOf(key));
-    hasConflict ||= stale !== undefined;
-    if (stale) return () => reject(new Conflict(stale.key));
-    const effective = writes.filter(({ key, json }) => json || revisionOf(key) !== ABSENT);
-    if (effective.length > 0) commits.push(effective);
-    const revision = state.revision + commits.length;
-    for (const { key, json } of effective) written.set(key, json ? revision : ABSENT);
-    return () => resolve(revision);
-  });
-  return { commits, answers, hasConflict };
 }
 
 /** True if the entry is in the log, and false if another has its place. Where the answer is lost, the log tells. */
@@ -133,19 +99,20 @@ export async function openEtcdStore({ onContact, keptEntries, ...settings }: Etc
         await askForTurn();
         continue;
       }
-      const [last, { commits, answers, hasConflict }] = [copy.position, judge(batch, copy.state)];
+      const [last, { commits, answer, hasConflict }] = [copy.position, judge(batch, copy.state)];
       hasLost = true;
       // Its caller will plan it again, and needs the turn for that.
       if (isLong && hasConflict && !hasTurn()) continue;
       if (commits.length > 0) {
-        const text = bodyText(commits);
+        const writes = commits.map((commit) => commit.writes);
+        const text = bodyText(writes);
         const entry = await follower.persist(() =>
           log.draft(last, text, tried?.text === text ? tried.body : undefined),
         );
         tried = { text, body: entry.body };
-        if (!(await append(entry, commits))) continue;
+        if (!(await append(entry, writes))) continue;
       }
-      for (const answer of answers) answer();
+      answer();
       return;
     }
   }

@@ -2,24 +2,20 @@ import { mkdir } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { error, errorCode, Fault } from '../source/diagnostic.js';
+import { judge, type Waiting, writesOf } from './batch.js';
 import { type Journal, openJournal, syncFolder } from './journal.js';
 import { applyCommit, type Commit, readState, type State } from './state-files.js';
-import { ABSENT, type Change, Conflict, type Store, type Stored, type Watcher } from './store.js';
+import { type Store, type Stored, StoreFailure, type Watcher } from './store.js';
 import { lockFolder } from './writer-lock.js';
 
 const FOLDER_MODE = 0o700;
 
-type Write = Commit['writes'][number] & Pick<Change, 'ifRevision'>;
-
-interface Waiting {
-  writes: Write[];
+interface Pending extends Waiting {
   lazy: boolean;
-  resolve(revision: number): void;
-  reject(reason: unknown): void;
 }
 
 /** The system refused a write. */
-export class Unwritable extends Fault {}
+export class Unwritable extends StoreFailure {}
 
 function diskFault(folder: string, thrown: unknown): unknown {
   const code = errorCode(thrown);
@@ -33,40 +29,15 @@ function diskFault(folder: string, thrown: unknown): unknown {
   );
 }
 
-function writesOf(changes: readonly Change[]): Write[] {
-  if (new Set(changes.map(({ key }) => key)).size < changes.length) throw new TypeError('a commit names a key twice');
-  return changes.map((change) => {
-    const json = 'delete' in change ? undefined : JSON.stringify(change.value);
-    if (!json && !('delete' in change)) throw new TypeError(`the value of ${change.key} is not JSON`);
-    return { key: change.key, json, ifRevision: change.ifRevision };
-  });
-}
-
 const stored = (key: string, json: string | undefined, revision: number): Stored => ({
   key,
   value: json && JSON.parse(json),
   revision,
 });
 
-/** What becomes of each commit of a batch, given those before it. */
-function judge(batch: readonly Waiting[], state: State): [Waiting, Commit | Conflict][] {
-  const written = new Map<string, number>();
-  const revisionOf = (key: string) => written.get(key) ?? state.records.get(key)?.revision ?? ABSENT;
-  let { revision } = state;
-  return batch.map((waiting) => {
-    const { writes } = waiting;
-    const stale = writes.find(({ key, ifRevision }) => ifRevision !== undefined && ifRevision !== revisionOf(key));
-    if (stale) return [waiting, new Conflict(stale.key)];
-    const effective = writes.filter(({ key, json }) => json || revisionOf(key) !== ABSENT);
-    if (effective.length > 0) revision++;
-    for (const { key, json } of effective) written.set(key, json ? revision : ABSENT);
-    return [waiting, { revision, writes: effective }];
-  });
-}
-
 function createStore(folder: string, state: State, journal: Journal, unlock: () => Promise<void>): Store {
   const watchers = new Set<{ prefix: string; watcher: Watcher }>();
-  let queue: Waiting[] = [];
+  let queue: Pending[] = [];
   let writing: Promise<void> | undefined;
   let closing: Promise<void> | undefined;
 
@@ -86,24 +57,16 @@ function createStore(folder: string, state: State, journal: Journal, unlock: () 
   }
 
   /** All that was asked for during one sync goes to disk with the next. */
-  async function writeBatch(batch: readonly Waiting[]): Promise<void> {
-    const verdicts = judge(batch, state);
-    const commits = verdicts.flatMap(([, verdict]) =>
-      verdict instanceof Conflict || !verdict.writes[0] ? [] : verdict,
-    );
+  async function writeBatch(batch: readonly Pending[]): Promise<void> {
+    const { commits, answer } = judge(batch, state);
     try {
       await journal.append(commits, !batch.every(({ lazy }) => lazy));
     } catch (thrown) {
       for (const { reject } of batch) reject(diskFault(folder, thrown));
       return;
     }
-    for (const [{ resolve, reject }, verdict] of verdicts) {
-      if (verdict instanceof Conflict) reject(verdict);
-      else {
-        publish(verdict);
-        resolve(verdict.revision);
-      }
-    }
+    for (const commit of commits) publish(commit);
+    answer();
   }
 
   async function writeAll(): Promise<void> {

@@ -1,3 +1,5 @@
+import { Fault } from '../source/diagnostic.js';
+
 /** A record. Its value is what JSON can hold, and is the reader's own copy. */
 export interface Stored {
   key: string;
@@ -23,6 +25,9 @@ export interface WriteOptions {
 
 /** Gets the records that one commit wrote. A deleted one has the value `undefined`. It must not throw. */
 export type Watcher = (records: Stored[]) => void;
+
+/** The store is at fault, and not what was asked of it. */
+export class StoreFailure extends Fault {}
 
 export class Conflict extends Error {
   override name = 'Conflict';
