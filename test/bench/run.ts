@@ -1,5 +1,6 @@
 // `npm run bench` runs all of these, and `npm run bench -- --grep NAME` some.
 import t from 'tap';
+import { NAMESPACE_PROGRAMS } from '../support/namespace.js';
 import { needs } from '../support/programs.js';
 import { benchAdmin } from './admin.js';
 import { benchAssets } from './assets.js';
@@ -10,6 +11,7 @@ import { benchPuts } from './puts.js';
 import { benchStorm } from './storm.js';
 import { benchTftp } from './tftp.js';
 
+const AS_ROOT = { root: true };
 const wrk = { wrk: 'apt-get install wrk' };
 
 const BENCHMARKS = {
@@ -18,8 +20,8 @@ const BENCHMARKS = {
   catalog: [benchCatalog, {}],
   puts: [benchPuts, {}],
   admin: [benchAdmin, {}],
-  cluster: [benchCluster, { kubeadm: 'micromamba install -c conda-forge kubernetes-server' }],
-  storm: [benchStorm, { ip: 'apt-get install iproute2' }],
+  cluster: [benchCluster, { kubeadm: 'micromamba install -c conda-forge kubernetes-server' }, AS_ROOT],
+  storm: [benchStorm, NAMESPACE_PROGRAMS, AS_ROOT],
   crowd: [benchCrowd, {}],
   assets: [benchAssets, { ...wrk, nginx: 'apt-get install nginx-light' }],
   tftp: [benchTftp, { cc: 'apt-get install gcc libc6-dev' }],
@@ -28,8 +30,8 @@ const BENCHMARKS = {
 const figure = (number) => number?.toLocaleString('en', { maximumSignificantDigits: 3 }) ?? '';
 const lines = ['| work | firesteel | beside | its figure | ratio |', '| --- | ---: | --- | ---: | ---: |'];
 
-for (const [name, [measure, programs]] of Object.entries(BENCHMARKS)) {
-  await t.test(name, needs(programs), async (t) => {
+for (const [name, [measure, programs, options]] of Object.entries(BENCHMARKS)) {
+  await t.test(name, needs(programs, options), async (t) => {
     const rows = await measure(t);
     t.ok(
       rows.every(({ ours }) => ours > 0),

@@ -81,6 +81,14 @@ t.test('DHCP knows of labels and claims', async (t) => {
   t.equal(loader(), 'snponly.efi');
 });
 
+t.test('a machine that may turn out to match no group gets a loader that can return to the firmware', async (t) => {
+  const { inventory, catalog } = await inventoryWith(t, {
+    'groups/g.json': { profile: 'p', selector: { serial: 'S' } },
+  });
+  const prospect = createBootService({ catalog, inventory }).couldMatch({ mac: macOf(1), uuids: [], arch: 'x86_64' });
+  t.equal(bootFileFor({ architecture: 7, program: 'firmware' }, '', prospect).name, 'snponly.efi');
+});
+
 t.test('templates read machine.*, afresh for each machine and each change', async (t) => {
   const texts = {
     'a.mustache': '{{machine.name}} {{machine.labels.rack}} {{machine.serial}}',
