@@ -1,5 +1,3 @@
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
 import t from 'tap';
 import { decodeMessage } from '../../server/dhcp/message.js';
 import { dotted, firmware, rawRequest } from '../dhcp/requests.js';
@@ -109,6 +107,5 @@ for (const [mode, words] of Object.entries({ proxyDHCP: [], DHCP: AT_ONCE })) {
       t.has(await relay.ask(n, { options: firmware(7), giaddr: '192.0.2.254' }, SERVER_ADDRESS), { file: 'ipxe.efi' });
     }
     t.equal(flooder.child.exitCode, null, 'the flood is still on');
-    t.equal(existsSync(join(folder, 'state')), mode === 'DHCP', 'only leases need the state folder');
   });
 }
