@@ -3,6 +3,8 @@ import { type DestinationStream, destination, type Logger, pino } from 'pino';
 import { type Diagnostic, errorCode, headline, isError, printable } from '../source/diagnostic.js';
 
 const FLUSH_MS = 20;
+const BATCH_BYTES = 256 * 1024;
+const UTF8_BYTES_PER_UNIT = 3;
 /** If nobody reads the log, lines past this are dropped, so that machines still boot and memory stays bounded. */
 const MAX_BACKLOG_BYTES = 8 * 1024 * 1024;
 const COLOURS = { debug: 'dim', warn: 'yellow', error: 'red' } as const;
@@ -23,10 +25,12 @@ function readable(line: string): string {
 /** Gathers lines, because one write for each would cost more than the request that it tells of. */
 function batched(): DestinationStream {
   const stream = destination({ dest: 1, sync: false, maxLength: MAX_BACKLOG_BYTES, maxWrite: 1024 * 1024 });
-  let pending = '';
+  // Bytes and not a string, whose many pieces the garbage collector would have to keep moving.
+  const pending = Buffer.allocUnsafe(BATCH_BYTES);
+  let length = 0;
   const flush = () => {
-    if (pending) stream.write(pending);
-    pending = '';
+    if (length > 0) stream.write(pending.toString('utf8', 0, length));
+    length = 0;
   };
   let failing = false;
   stream.on('error', (error) => {
@@ -44,8 +48,11 @@ function batched(): DestinationStream {
   process.prependListener('exit', () => (failing ? stream.destroy() : flush()));
   return {
     write(line) {
-      if (!pending) setTimeout(flush, FLUSH_MS);
-      pending += line;
+      const mostBytes = line.length * UTF8_BYTES_PER_UNIT;
+      if (length + mostBytes > BATCH_BYTES) flush();
+      if (mostBytes > BATCH_BYTES) return void stream.write(line);
+      if (length === 0) setTimeout(flush, FLUSH_MS);
+      length += pending.write(line, length);
     },
   };
 }

@@ -81,6 +81,7 @@ export class Renderer {
   readonly #readMachine = new Set<string>();
   /** By the config that the report is added to. */
   readonly #reporting = new WeakMap<Buffer, (url: string) => string>();
+  readonly #keys = new WeakMap<Group, { resource: Resource; profile: Profile; key: string }>();
   #generation = 0;
 
   constructor(options: RendererOptions) {
@@ -110,7 +111,7 @@ export class Renderer {
       image: this.#options.images.image(profile.os, architectureOf(request)),
       stage: profile.install ? 'install' : 'live',
     };
-    const owner = group.kernelArgs.length + group.scriptErrors.length > 0 ? group : profile;
+    const owner = group.changesScript ? group : profile;
     const known = this.#plans.get(owner);
     if (known && known.system?.image === system?.image) return known.plan;
     const plan = bootPlan(group, profile, system);
@@ -166,13 +167,23 @@ export class Renderer {
     return this.#remembered(folder, subject, make).body;
   }
 
+  /** The same string each time, whose hash is then known. A claim's group is not the catalog's, so the profile counts. */
+  #keyOf(resource: Resource, group: Group, profile: Profile): string {
+    const known = this.#keys.get(group);
+    if (known?.resource === resource && known.profile === profile) return known.key;
+    const key = [resource, group.file, profile.file].join('\0');
+    this.#keys.set(group, { resource, profile, key });
+    return key;
+  }
+
   #remembered(resource: Resource, subject: Subject, make: (variables: Variables) => Rendered): Rendered {
     const { group, profile, request } = subject;
-    // A claim's group comes and goes with no change to the catalog, so the profile counts too.
-    const groupKey = `${resource}\0${group.file}\0${profile.file}`;
+    const groupKey = this.#keyOf(resource, group, profile);
+    const forGroup = this.#configs.get(groupKey);
+    if (forGroup) return forGroup;
     const requestKey = `${groupKey}\0${request.address}\0${request.rawQuery}`;
-    const known = this.#configs.get(groupKey) ?? this.#configs.get(requestKey);
-    if (known) return known;
+    const forRequest = this.#configs.get(requestKey);
+    if (forRequest) return forRequest;
     const machineKey = () => `${requestKey}\0${JSON.stringify(subject.machine())}`;
     const forMachine = this.#readMachine.has(groupKey) && this.#configs.get(machineKey());
     if (forMachine) return forMachine;

@@ -1,4 +1,4 @@
-import { parseMac } from '../model/mac.js';
+import { parseMac, withSeparator } from '../model/mac.js';
 import { labelName, type Machine, SCRIPT_LABELS } from '../model/machine.js';
 import { error, Fault, type Location } from '../source/diagnostic.js';
 
@@ -96,7 +96,7 @@ export function queryValue(text: string): string {
 export function queryOf(labels: ReadonlyMap<string, string>): string {
   let query = '';
   labels.forEach((value, key) => {
-    const pair = key === 'mac' ? `mac=${value.replaceAll(':', '-')}` : `${queryValue(key)}=${queryValue(value)}`;
+    const pair = key === 'mac' ? `mac=${withSeparator(value, '-')}` : `${queryValue(key)}=${queryValue(value)}`;
     query += query ? `&${pair}` : pair;
   });
   return query;

@@ -8,7 +8,7 @@ import { RESOURCES, type Resource } from '../boot/renderer.js';
 import type { BootRequest } from '../boot/request.js';
 import { attempt, Fault } from '../source/diagnostic.js';
 import { bootRequestOf, plainAddress } from './boot-request.js';
-import { send, sendText, TEXT } from './respond.js';
+import { createBatch, send, sendText, TEXT } from './respond.js';
 import type { Signer } from './signer.js';
 
 export type Endpoint = (message: IncomingMessage, response: ServerResponse, rawQuery: string) => void;
@@ -47,7 +47,10 @@ const DENIALS: Record<Denial['outcome'], { status: number; text: string }> = {
   refused: { status: 400, text: 'Bad request:' },
 };
 
-const PLAIN: Form = { suffix: '', wording: '', send: (response, type, body) => send(response, 200, type, body) };
+function plainForm(): Form {
+  const later = createBatch();
+  return { suffix: '', wording: '', send: (response, type, body) => later(() => send(response, 200, type, body)) };
+}
 
 /** Rendering is deterministic, so the signature of a second rendering is that of the bytes that were served. */
 function signatureForms(signer: Signer, log: Logger): Form[] {
@@ -97,7 +100,7 @@ export function bootEndpoints({ boot, recorder, signer, onSeen, macOf, log }: Bo
       const mac = request?.labels.get('mac');
       const address = request?.address ?? plainAddress(message.socket.remoteAddress);
       if (mac) onSeen(address, mac);
-      if (request && form === PLAIN && message.method === 'GET') recorder.answered(resource, request, answer);
+      if (request && form.suffix === '' && message.method === 'GET') recorder.answered(resource, request, answer);
       if (answer.outcome !== 'served') {
         return deny(response, noun, answer, {
           step,
@@ -122,7 +125,7 @@ export function bootEndpoints({ boot, recorder, signer, onSeen, macOf, log }: Bo
   };
 
   const endpoints = new Map([['/unmatched', unmatched]]);
-  for (const form of [PLAIN, ...(signer ? signatureForms(signer, log) : [])]) {
+  for (const form of [plainForm(), ...(signer ? signatureForms(signer, log) : [])]) {
     // dnsmasq's pxe-service adds .0 to the name that it is given.
     for (const name of ['boot.ipxe', 'boot.ipxe.0']) endpoints.set(`/${name}${form.suffix}`, firstScript(form));
     for (const resource of RESOURCES) endpoints.set(`/${resource}${form.suffix}`, endpoint(resource, form));

@@ -15,6 +15,8 @@ export interface Group extends Entry {
   profile: string;
   selector: Selector;
   kernelArgs: readonly string[];
+  /** Whether its machines' script is other than its profile's own. */
+  changesScript: boolean;
   installDisk: string | undefined;
   loader: 'ipxe' | 'grub';
   reservation: Reservation | undefined;
@@ -100,17 +102,21 @@ export function parseGroup(source: SourceFile): Group {
 
   const warnings = unknown.map((field) => unknownFieldWarning(field, locate));
   const entry = entryOf(source.name, fields ?? {}, locate, warnings);
+  const kernelArgs = bootWords(fields?.kernel_args, ['kernel_args'], locate, entry.scriptErrors);
+  const disk = fields && diskOf(fields, unknown, locate, entry.scriptErrors);
+  // What each request reads comes first, and so shares a line of the CPU's cache.
   return {
+    fault: conformed instanceof Fault ? conformed : undefined,
+    profile: fields?.profile ?? '',
+    changesScript: kernelArgs.length + entry.scriptErrors.length > 0,
+    selector,
     ...entry,
     metadata: { ...Object.fromEntries(variables.map((name) => [name, reservation?.[name] ?? ''])), ...entry.metadata },
     reservation,
-    profile: fields?.profile ?? '',
-    selector,
-    kernelArgs: bootWords(fields?.kernel_args, ['kernel_args'], locate, entry.scriptErrors),
-    installDisk: fields && diskOf(fields, unknown, locate, entry.scriptErrors),
+    kernelArgs,
+    installDisk: disk,
     // Read as written, so that a Secure Boot machine of a faulty group gets a loader in which it can wait.
     loader: asWritten.loader === 'grub' ? 'grub' : 'ipxe',
-    fault: conformed instanceof Fault ? conformed : undefined,
   };
 }
 

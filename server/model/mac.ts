@@ -15,10 +15,17 @@ function octets(text: string): string[] | undefined {
   return parts.join('').match(/../g) ?? undefined;
 }
 
+/** Respells an address of two-digit bytes. `replaceAll` gives a rope, which each later look-up would have to flatten. */
+export function withSeparator(mac: string, separator: ':' | '-'): string {
+  const codes: number[] = [];
+  for (let at = 0; at < mac.length; at++) codes.push(at % 3 === 2 ? separator.charCodeAt(0) : mac.charCodeAt(at));
+  return String.fromCharCode(...codes);
+}
+
 /** A hardware address in any usual spelling, as lower-case bytes between colons. */
 export function parseMac(text: string): string | undefined {
   if (CANONICAL.test(text)) return text;
-  if (HYPHENS.test(text)) return text.replaceAll('-', ':');
+  if (HYPHENS.test(text)) return withSeparator(text, ':');
   const bytes = octets(text);
   return bytes && LENGTHS.has(bytes.length) ? bytes.join(':') : undefined;
 }
