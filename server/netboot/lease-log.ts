@@ -2,30 +2,18 @@ import type { Logger } from 'pino';
 import type { LeaseRequest } from '../dhcp/lease-request.js';
 import { type Decision, HOLD_BACK_MS } from '../dhcp/leasing.js';
 import { Fault } from '../source/diagnostic.js';
-import { createLogLimit } from './log-limit.js';
+import { createDhcpLogLimits, xidOf } from './dhcp-log.js';
 
-/** Long enough to cover a client's retries. */
-const STEP_QUIET_MS = 10_000;
-const COMPLAINT_QUIET_MS = 300_000;
-const XID_DIGITS = 8;
 const IN_USE_HINT = `It stays out of use for ${HOLD_BACK_MS / 60_000} minutes. Keep --dhcp-range clear of addresses that are set by hand.`;
 
 const fieldsOf = ({ client, message }: LeaseRequest) => ({
   mac: client,
-  xid: message.xid.toString(16).padStart(XID_DIGITS, '0'),
+  xid: xidOf(message),
 });
 
-/** The DHCP server's lines. Each kind has a limit of its own, so that a flood of one hides no other. */
+/** The DHCP server's lines. */
 export function createLeaseLog(log: Logger) {
-  const limit = (lines: string, quietMs: number) =>
-    createLogLimit({ quietMs, onFlood: () => log.warn(`Too many DHCP ${lines} to log them all`) });
-  const mayLog = {
-    lease: limit('leases', STEP_QUIET_MS),
-    offer: limit('offers', STEP_QUIET_MS),
-    routine: limit('datagrams', STEP_QUIET_MS),
-    refusal: limit('refusals', COMPLAINT_QUIET_MS),
-    error: limit('errors', COMPLAINT_QUIET_MS),
-  };
+  const mayLog = createDhcpLogLimits(log);
 
   function routine(fields: { mac?: string; address?: string }, message: string): void {
     if (log.isLevelEnabled('debug') && mayLog.routine(`${fields.mac ?? fields.address} ${message}`)) {

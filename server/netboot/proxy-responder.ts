@@ -4,8 +4,8 @@ import type { Offer, Recorder } from '../boot/recorder.js';
 import { decodeMessage, encodeMessage } from '../dhcp/message.js';
 import { type BootClient, CLIENT_ARCHITECTURE } from '../dhcp/pxe.js';
 import { type BootFile, firmwareOf } from './boot-file.js';
+import { createDhcpLogLimits, xidOf } from './dhcp-log.js';
 import type { Datagram } from './dhcp-ports.js';
-import { createLogLimit } from './log-limit.js';
 import { createLoopGuard } from './loop-guard.js';
 import { type Answer, decide, type ProxyPolicy, type Silence } from './proxy-decision.js';
 
@@ -16,11 +16,6 @@ export interface ProxyResponderOptions extends Omit<ProxyPolicy, 'isLooping'> {
   recorder?: Recorder | undefined;
   log: Logger;
 }
-
-/** Long enough to cover one boot's retries and its second request, to port 4011. */
-const OFFER_QUIET_MS = 10_000;
-const COMPLAINT_QUIET_MS = 300_000;
-const XID_DIGITS = 8;
 
 function describeOffer({ client, file }: Answer): string {
   const { name } = firmwareOf(client);
@@ -42,15 +37,7 @@ export function offerTo(client: BootClient, address: string | undefined, outcome
 export function createProxyResponder({ onSeen, assets, recorder, log, ...rest }: ProxyResponderOptions) {
   const loops = createLoopGuard();
   const policy = { ...rest, isLooping: loops.isLooping };
-  // Each kind of line has a limit of its own, so that a flood of strangers hides no offer.
-  const limit = (lines: string, quietMs: number) =>
-    createLogLimit({ quietMs, onFlood: () => log.warn(`Too many DHCP ${lines} to log them all`) });
-  const mayLog = {
-    offer: limit('offers', OFFER_QUIET_MS),
-    refusal: limit('refusals', COMPLAINT_QUIET_MS),
-    routine: limit('datagrams', OFFER_QUIET_MS),
-    error: limit('errors', COMPLAINT_QUIET_MS),
-  };
+  const mayLog = createDhcpLogLimits(log);
 
   function logSilence({ reason, hint, client }: Silence, { from }: Datagram, xid?: string): void {
     const mac = client?.mac;
@@ -68,7 +55,7 @@ export function createProxyResponder({ onSeen, assets, recorder, log, ...rest }:
       logSilence({ reason: request.malformed }, datagram);
       return;
     }
-    const xid = request.xid.toString(16).padStart(XID_DIGITS, '0');
+    const xid = xidOf(request);
     const decision = decide({ request, from: datagram.from, port: datagram.port }, policy);
     if (decision.client && decision.address) onSeen?.(decision.address, decision.client.mac);
     if ('reason' in decision) {
