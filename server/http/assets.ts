@@ -7,6 +7,7 @@ import type { AssetLibrary, OpenAsset } from '../assets/library.js';
 import type { Pacer } from '../assets/pacer.js';
 import type { Recorder } from '../boot/recorder.js';
 import { Fault, printable } from '../source/diagnostic.js';
+import { plainAddress } from './boot-request.js';
 
 const RETRY_AFTER_SECONDS = 10;
 /** A client that takes less than one buffer in this time loses its connection. */
@@ -128,20 +129,21 @@ export function serveAssets(options: {
   }
 
   async function answer(request: IncomingMessage, response: ServerResponse, path: string): Promise<void> {
-    const address = request.socket.remoteAddress?.replace(/^::ffff:/, '') ?? '';
+    const address = plainAddress(request.socket.remoteAddress);
     const fields = { step: shelf.step, mac: macOf?.(address), address, path };
     const shown = printable(shelf.prefix + path);
     const record = (failure?: string) => recorder?.sent(shelf.step, address, path, failure);
     const began = performance.now();
+    let asset: OpenAsset | undefined;
     try {
-      const asset = await shelf.open(path);
+      asset = await shelf.open(path);
       if (!asset) {
         const level = shelf.isOptional?.(path) ? 'debug' : 'warn';
         if (level === 'warn') record('it is not in the assets folder');
         log[level]({ ...fields, status: 404 }, `asked for ${shown}, which is not in the assets folder`);
         return withhold(response, 404, 'No such asset.');
       }
-      const result = await send(request, response, path, asset).finally(() => asset.handle.close());
+      const result = await send(request, response, path, asset);
       const done = {
         ...fields,
         status: response.statusCode,
@@ -163,6 +165,9 @@ export function serveAssets(options: {
         withhold(response, 503, "Not available now; the server's log says why.", {
           'Retry-After': RETRY_AFTER_SECONDS,
         });
+    } finally {
+      // Last, since the client's next request could overtake a step that waited for this.
+      await asset?.handle.close().catch((err) => log.warn({ ...fields, err }, `cannot close ${shown}`));
     }
   }
 
