@@ -3,6 +3,7 @@ import type { Catalog } from '../catalog/catalog.js';
 import { MirroredCatalog } from '../catalog/mirrored-catalog.js';
 import { type Inventory, openInventory } from '../inventory/inventory.js';
 import { error, errorCode, Fault } from '../source/diagnostic.js';
+import { createLogLimit } from '../source/log-limit.js';
 import { openFileStore, Unwritable } from '../store/file-store.js';
 import { readOnlyStore } from '../store/state-reader.js';
 import type { Store } from '../store/store.js';
@@ -36,10 +37,9 @@ export async function readInventory(folder: string | undefined, catalog: Catalog
 
 /** Logs the failures of work that nobody waits for, and not too often. */
 export function complainTo(log: Logger): (thrown: Error) => void {
-  let quietUntil = 0;
+  const isDue = createLogLimit({ quietMs: COMPLAINT_QUIET_MS });
   return (thrown) => {
-    if (Date.now() < quietUntil) return;
-    quietUntil = Date.now() + COMPLAINT_QUIET_MS;
+    if (!isDue()) return;
     log.error(thrown instanceof Fault ? { hint: thrown.diagnostics[0]?.hint } : { err: thrown }, thrown.message);
   };
 }

@@ -7,9 +7,9 @@ import { install, installedApps, uninstall } from '../cluster/operate/installed-
 import { connectApi } from '../cluster/operate/operation.js';
 import { runWithin } from '../cluster/operate/run.js';
 import { NotYet, orNotYet, persist } from '../cluster/operate/waiting.js';
+import { count } from '../source/count.js';
 import { attempt, Fault, fault, printable } from '../source/diagnostic.js';
 import { type InventoryFlags, inventoryOf, withDiscovery } from './cluster-bootstrap.js';
-import { count } from './output.js';
 import { inertJson, printTable } from './table.js';
 
 function withApplier<T>(

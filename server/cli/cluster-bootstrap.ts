@@ -10,10 +10,10 @@ import { createLimit } from '../cluster/operate/limit.js';
 import { kubeconfigOf, type Operation, openOperation, type SshSettings } from '../cluster/operate/operation.js';
 import { runWithin } from '../cluster/operate/run.js';
 import { pause } from '../cluster/operate/waiting.js';
+import { count } from '../source/count.js';
 import { type Diagnostic, Fault, fault } from '../source/diagnostic.js';
 import { didYouMean } from '../source/suggest.js';
 import { discover } from './cluster-discovery.js';
-import { count } from './output.js';
 
 export type InventoryFlags = Partial<AdminClientFlags>;
 

@@ -3,10 +3,11 @@ import { statePathOf } from '../app/state-path.js';
 import { controllersOf } from '../cluster/cluster.js';
 import { NOTHING_DISCOVERED } from '../cluster/discovery.js';
 import { renderCluster } from '../cluster/render/render.js';
+import { count } from '../source/count.js';
 import { Fault, formatDiagnostic } from '../source/diagnostic.js';
 import { readSourceFile } from '../source/source-file.js';
 import { discover } from './cluster-discovery.js';
-import { count, printJson } from './output.js';
+import { printJson } from './output.js';
 
 interface RenderFlags extends AdminClientFlags {
   out: string;

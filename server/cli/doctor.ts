@@ -2,8 +2,9 @@ import type { ServeFlags } from '../app/serve-settings.js';
 import type { DhcpConfigs } from '../doctor/dhcp-configs.js';
 import { examine } from '../doctor/examine.js';
 import type { Finding } from '../doctor/finding.js';
+import { count } from '../source/count.js';
 import { printable } from '../source/diagnostic.js';
-import { count, printJson } from './output.js';
+import { printJson } from './output.js';
 
 const WIDTH = { status: 9, topic: 12 };
 

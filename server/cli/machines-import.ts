@@ -1,11 +1,11 @@
 import { createReadStream } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
 import { AdminRefusal, connectAdmin } from '../app/admin-client.js';
+import { count } from '../source/count.js';
 import { errorCode, fault, printable } from '../source/diagnostic.js';
 import type { ClientFlags } from './admin-flags.js';
 import type { Column } from './machines-columns.js';
 import { importFault, inRow, readMachineTable } from './machines-csv.js';
-import { count } from './output.js';
 import { printInertJson } from './table.js';
 
 const MAX_FILE_BYTES = 32 * 1024 * 1024;

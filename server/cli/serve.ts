@@ -5,7 +5,7 @@ import { formatAddress, isLoopback } from '../app/address.js';
 import { createLog } from '../app/log.js';
 import type { ServeFlags } from '../app/serve-settings.js';
 import { type RunningServer, startServer } from '../app/server.js';
-import { count } from './output.js';
+import { count } from '../source/count.js';
 import { stopSignal } from './stop-signal.js';
 
 function nextStep({ http, nic }: RunningServer, groups: number, store: string | undefined): string {

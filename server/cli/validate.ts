@@ -1,8 +1,9 @@
 import type { DataFlags } from '../app/data-directory.js';
 import { inspect } from '../app/inspection.js';
 import { validateCatalog } from '../boot/validation.js';
+import { count } from '../source/count.js';
 import { formatDiagnostic, isError, warning } from '../source/diagnostic.js';
-import { count, printJson } from './output.js';
+import { printJson } from './output.js';
 
 export function validate(flags: DataFlags & { strict?: boolean; json?: boolean }): Promise<void> {
   return inspect(flags, (options) => {

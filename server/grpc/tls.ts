@@ -1,9 +1,9 @@
 import type { X509Certificate } from 'node:crypto';
 import { createServer, type Server, type TLSSocket } from 'node:tls';
 import type { Logger } from 'pino';
-import { createLogLimit } from '../netboot/log-limit.js';
 import { checkDates, readCertificates, readKeyPair, toPem } from '../pki/pem-files.js';
 import { errorCode, fault } from '../source/diagnostic.js';
+import { createLogLimit } from '../source/log-limit.js';
 
 export interface TlsFiles {
   caFile: string;

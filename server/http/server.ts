@@ -3,6 +3,7 @@ import { createServer, type RequestListener, type Server } from 'node:http';
 import { createServer as createSecureServer } from 'node:https';
 import type { AddressInfo, Socket } from 'node:net';
 import type { Logger } from 'pino';
+import { createLogLimit } from '../source/log-limit.js';
 import { descriptorLimit } from '../tftp/descriptors.js';
 
 export interface HttpOptions {
@@ -27,11 +28,10 @@ const COMPLAINT_QUIET_MS = 10_000;
 /** Out of descriptors, Node drops connections without a word, and the rest of the server could open nothing. */
 async function capConnections(server: Server, log: Logger): Promise<void> {
   const most = Math.floor((await descriptorLimit()) / DESCRIPTORS_PER_DOWNLOAD);
-  let quietUntil = 0;
+  const isDue = createLogLimit({ quietMs: COMPLAINT_QUIET_MS });
   server.maxConnections = most;
   server.on('drop', () => {
-    if (performance.now() < quietUntil) return;
-    quietUntil = performance.now() + COMPLAINT_QUIET_MS;
+    if (!isDue()) return;
     log.error(
       { hint: 'Raise the limit on open files (ulimit -n, or LimitNOFILE in a systemd unit).' },
       `HTTP is turning clients away: ${most} are connected, and the limit on open files allows no more`,

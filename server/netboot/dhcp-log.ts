@@ -1,7 +1,7 @@
 // What the logs of proxyDHCP and of the DHCP server have in common.
 import type { Logger } from 'pino';
 import type { Message } from '../dhcp/message.js';
-import { createLogLimit } from './log-limit.js';
+import { createLogLimit } from '../source/log-limit.js';
 
 /** Long enough to cover one boot's retries and its second request, to port 4011. */
 const STEP_QUIET_MS = 10_000;

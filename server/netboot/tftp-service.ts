@@ -4,11 +4,11 @@ import type { Pacer } from '../assets/pacer.js';
 import { firstGrubConfig, grubQuestionIn, isFirstGrubConfig } from '../boot/grub-first-config.js';
 import { createGrubWatch } from '../boot/grub-watch.js';
 import { errorCode, Fault, printable } from '../source/diagnostic.js';
+import { createLogLimit } from '../source/log-limit.js';
 import type { Source } from '../tftp/content.js';
 import { type Report, startTftpServer, type TftpServer } from '../tftp/server.js';
 import type { Asking } from '../tftp/session.js';
 import { createGrubConfigs, type GrubConfigsOptions } from './grub-configs.js';
-import { createLogLimit } from './log-limit.js';
 
 const ASSETS = 'assets/';
 /** Files that iPXE, shim, GRUB and PXELINUX look for on every boot, and do without. */

@@ -3,8 +3,8 @@ import fc from 'fast-check';
 import { pino } from 'pino';
 import t from 'tap';
 import { decodeMessage } from '../../server/dhcp/message.js';
-import { createLogLimit } from '../../server/netboot/log-limit.js';
 import { createProxyResponder } from '../../server/netboot/proxy-responder.js';
+import { createLogLimit } from '../../server/source/log-limit.js';
 import { firmware, ipxe, MAC, rawRequest } from '../dhcp/requests.js';
 import { holds } from '../support/property.js';
 

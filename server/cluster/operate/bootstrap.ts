@@ -1,3 +1,4 @@
+import { count } from '../../source/count.js';
 import { attempt, type Diagnostic, Fault } from '../../source/diagnostic.js';
 import { findApp } from '../apps/catalog.js';
 import { type Cluster, controllersOf } from '../cluster.js';
@@ -41,8 +42,7 @@ export function renderManifests(cluster: Cluster, discovery: Discovery): Manifes
   return { apps, resources };
 }
 
-export const changesIn = (changed: number) =>
-  changed === 0 ? 'up to date' : `applied ${changed} change${changed === 1 ? '' : 's'}`;
+export const changesIn = (changed: number) => (changed === 0 ? 'up to date' : `applied ${count(changed, 'change')}`);
 
 const isBlind = ({ directory, cluster }: Operation) => isBootstrapToken(clusterAccess(directory, cluster).token);
 const workersOf = ({ nodes }: Cluster) => nodes.filter(({ role }) => role === 'worker');

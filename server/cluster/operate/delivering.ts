@@ -1,3 +1,4 @@
+import { count } from '../../source/count.js';
 import type { NodeFile } from '../node/delivery.js';
 import { KUBELET_UNIT } from '../node/kubelet.js';
 import { NODE_PATHS } from '../node/paths.js';
@@ -25,7 +26,7 @@ export async function deliver(operation: Operation, plan: NodePlan, survey: Surv
   // A kubelet reads its token only when it starts.
   const restarts = new Set([...files.flatMap((file) => file.restarts ?? []), ...joinFiles.map(() => KUBELET_UNIT)]);
   await operation.fleet.run(plan, deliveryScript(plan, all, [...restarts]));
-  const counted = `${files.length} file${files.length === 1 ? '' : 's'}`;
+  const counted = count(files.length, 'file');
   const what = [files.length > 0 && counted, joinFiles.length > 0 && 'a token to join with'].filter(Boolean);
   operation.progress.did(plan.node.name, `delivered ${what.join(' and ')}`);
   return true;

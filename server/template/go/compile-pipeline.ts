@@ -1,3 +1,4 @@
+import { count } from '../../source/count.js';
 import type { Fault } from '../../source/diagnostic.js';
 import { didYouMean } from '../../source/suggest.js';
 import { LITERAL_BRACES_HINT } from './hints.js';
@@ -72,11 +73,11 @@ function compileOperand(operand: Operand): Evaluate {
 function compileCall(call: Operand & { type: 'function' }, operands: Operand[], isPiped: boolean): Evaluate {
   const { name, offset } = call;
   const { arity, variadic, stopsAt, apply } = call.builtin;
-  const count = operands.length + Number(isPiped);
-  if (variadic ? count < arity : count !== arity) {
-    const wanted = `${variadic ? 'at least ' : ''}${arity} argument${arity === 1 ? '' : 's'}`;
+  const given = operands.length + Number(isPiped);
+  if (variadic ? given < arity : given !== arity) {
+    const wanted = `${variadic ? 'at least ' : ''}${count(arity, 'argument')}`;
     const hint = 'Put a call that is an argument in parentheses: not (eq .a .b).';
-    return failing(offset, `${name} takes ${wanted}, and is given ${count}`, hint);
+    return failing(offset, `${name} takes ${wanted}, and is given ${given}`, hint);
   }
   const evaluators = operands.map(compileOperand);
   return (dot, scope, piped) => {

@@ -4,7 +4,7 @@ export interface LogLimitOptions {
   /** How long a line is not repeated. */
   quietMs: number;
   /** Called when lines begin to be left out for their number. */
-  onFlood(): void;
+  onFlood?(): void;
   now?: () => number;
 }
 
@@ -18,14 +18,14 @@ export function createLogLimit({ quietMs, onFlood, now = () => performance.now()
   let allowance = BURST_LINES;
   let countedAt = now();
   let flooded = false;
-  return (key: string): boolean => {
+  return (key = ''): boolean => {
     const time = now();
     if (time - (loggedAt.get(key) ?? -Infinity) < quietMs) return false;
     allowance = Math.min(BURST_LINES, allowance + (time - countedAt) / MS_PER_LINE);
     countedAt = time;
     if (allowance === BURST_LINES) flooded = false;
     if (allowance < 1) {
-      if (!flooded) onFlood();
+      if (!flooded) onFlood?.();
       flooded = true;
       return false;
     }
