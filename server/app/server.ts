@@ -12,7 +12,6 @@ import type { DhcpSettings } from '../dhcp/subnet.js';
 import { createHandler } from '../http/handler.js';
 import { startHttp } from '../http/server.js';
 import type { Nic } from '../netboot/nic.js';
-import { waitForNic } from '../netboot/nic-wait.js';
 import { startProxyDhcp } from '../netboot/proxy-dhcp.js';
 import { startTftpService } from '../netboot/tftp-service.js';
 import { Fault } from '../source/diagnostic.js';
@@ -49,7 +48,6 @@ const REMEMBERED_ADDRESSES = 20_000;
 /** Starts all services, or none. Throws a Fault. */
 export async function startServer(flags: ServeFlags, log: Logger): Promise<RunningServer> {
   const sshKeys = sharedSshKeys(flags);
-  if (flags.interface !== undefined) await waitForNic(flags.interface, log);
   const listeners = listenersFor(flags);
   const signer = flags.keyRingPath
     ? await (await import('../http/signer.js')).loadSigner(flags.keyRingPath, flags.passphrase)

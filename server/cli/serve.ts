@@ -5,6 +5,7 @@ import { formatAddress, isLoopback } from '../app/address.js';
 import { createLog } from '../app/log.js';
 import type { ServeFlags } from '../app/serve-settings.js';
 import { type RunningServer, startServer } from '../app/server.js';
+import { waitForNic } from '../netboot/nic-wait.js';
 import { count } from '../source/count.js';
 import { stopSignal } from './stop-signal.js';
 
@@ -56,6 +57,7 @@ export async function serve(flags: ServeFlags & { logLevel: string }): Promise<v
   setFlagsFromString('--heap-growing-percent=50');
   const log = createLog(flags.logLevel);
   const stopped = stopSignal();
+  if (flags.interface !== undefined && !(await waitForNic(flags.interface, stopped, log))) return;
   const server = await startServer({ ...flags, passphrase: process.env.FIRESTEEL_PASSPHRASE }, log);
   announce(server, flags, log);
   await stopped;
