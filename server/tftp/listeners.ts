@@ -39,6 +39,7 @@ export async function listen({ host, port: askedPort, onArrival, onError }: List
     { recvBufferSize: RECEIVE_BUFFER_BYTES },
   );
   const { address: bound, port } = sole.address();
+  const dropped = new WeakSet<Socket>();
 
   function deliver(socket: Socket, local: string, datagram: Buffer, from: RemoteInfo): void {
     // Only a forged datagram comes from port 0, and Node throws at any attempt to answer it.
@@ -48,7 +49,10 @@ export async function listen({ host, port: askedPort, onArrival, onError }: List
       datagram,
       client: { address, port: from.port },
       local: local === ANY_IPV6 && isIPv4(address) ? ANY_IPV4 : local.replace(MAPPED_IPV4, ''),
-      reply: (packet) => socket.send(packet, from.port, from.address),
+      reply(packet) {
+        // An answer can wait minutes for a download, and the host may lose the address meanwhile.
+        if (!dropped.has(socket)) socket.send(packet, from.port, from.address);
+      },
     });
   }
 
@@ -71,7 +75,9 @@ export async function listen({ host, port: askedPort, onArrival, onError }: List
     const opening = byAddress.get(address);
     byAddress.delete(address);
     const socket = await opening;
-    if (socket) await closeSocket(socket);
+    if (!socket) return;
+    dropped.add(socket);
+    await closeSocket(socket);
   }
 
   /** Matches the listeners to the host's addresses. True if one was added. */

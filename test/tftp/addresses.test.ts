@@ -1,8 +1,9 @@
 // Wildcards and interfaces need a network of their own, so this file runs itself again inside a new namespace.
 import { execFileSync } from 'node:child_process';
+import { EventEmitter, once } from 'node:events';
 import t from 'tap';
 import { needs } from '../support/programs.js';
-import { fetchFile } from './client.js';
+import { fetchFile, rawClient, request } from './client.js';
 import { noise, serve } from './fixture.js';
 
 const file = noise(20_000);
@@ -56,6 +57,21 @@ if (!process.env.IN_OWN_NETWORK) {
       );
     });
   }
+
+  t.test('a request whose address goes away while it waits ends like any other', async (t) => {
+    const download = new EventEmitter();
+    const beforeOpen = (path) => path === 'late' && download.emit('begin') && once(download, 'end');
+    ip('address add 10.1.0.4/24 dev near');
+    const server = await serve(t, { file }, { host: '0.0.0.0', beforeOpen });
+    const client = await rawClient(t, { ...server, address: '10.1.0.4' }, '10.1.0.1');
+    await Promise.all([once(download, 'begin'), client.send(request('late'))]);
+    ip('address del 10.1.0.4/24 dev near');
+    // A request to an unlisted address makes the server look at the host's addresses again.
+    await ask(server, '127.0.0.2', '127.0.0.1');
+    await server.nextReport();
+    download.emit('end');
+    t.match(await server.nextReport(), { outcome: 'not-found', path: 'late' });
+  });
 
   t.test('IPv6', async (t) => {
     const anywhere = await serve(t, { file }, { host: '::' });
