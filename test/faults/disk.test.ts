@@ -77,7 +77,8 @@ t.test('a full disk refuses changes, loses none, and stops no boot', MOUNTS, asy
 
 t.test('a log on a full disk stops no boot, and catches up', MOUNTS, async (t) => {
   const disk = await smallDisk(t);
-  const [address, state] = [`127.0.0.1:${await freePort()}`, dataDirectory(t)];
+  // No other test takes a port of this address.
+  const [address, state] = [`127.0.8.1:${await freePort()}`, dataDirectory(t)];
   const flags = ['--address', address, '--tftp-address', '127.0.0.1:0', '--admin-address', '', '--state-path', state];
   const command = [process.execPath, CLI, 'serve', '--offline', '--data-path', disk.path, ...flags];
   disk.fill();

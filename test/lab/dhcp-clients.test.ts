@@ -31,11 +31,14 @@ const SCRIPTS = {
     echo "event $1 $ip $subnet $router $dns $domain $hostname."`,
 };
 
+/** It renews early, since a lease that is short enough to wait for could end on a busy host. */
+const DHCLIENT_FILES = { 'dhclient.conf': 'supersede dhcp-renewal-time 3;\n', leases: '' };
+
 /** Each gets, renews and releases a lease, and gives what its script was told the first two times. */
 const CLIENTS = {
   async dhclient(box, folder) {
-    const files = ['-sf', join(folder, 'dhclient'), '-lf', join(folder, 'leases'), '-cf', '/dev/null', '--no-pid'];
-    const start = (mode) => box.start(program('dhclient'), [mode, '-v', ...files, 'eth0']);
+    const files = ['-sf', `${folder}/dhclient`, '-lf', `${folder}/leases`, '-cf', `${folder}/dhclient.conf`];
+    const start = (mode) => box.start(program('dhclient'), [mode, '-v', '--no-pid', ...files, 'eth0']);
     const first = start('-d');
     const [, bound, renewed] = await first.until(/event BOUND (.*)\n[\s\S]*event RENEW (.*)\n/);
     await first.stop();
@@ -86,14 +89,14 @@ for (const [name, run] of Object.entries(CLIENTS)) {
     t.test(title, needsDebian(NAMESPACE_PROGRAMS, { root: true }), async (t) => {
       const mac = macOf(1);
       const group = { profile: 'p', selector: { mac }, hostname: 'node1', ...(relayed ? {} : { ip: '192.0.2.21' }) };
-      const folder = dataDirectory(t, { ...SCRIPTS, leases: '', 'groups/node1.json': group });
+      const folder = dataDirectory(t, { ...SCRIPTS, ...DHCLIENT_FILES, 'groups/node1.json': group });
       chmodSync(join(folder, name), 0o755);
       const lan = await createBareLan(t);
       const box = relayed ? await behindRelay(t, lan, mac) : await lan.addBox({ mac });
       const server = await lan.serve(folder, [
         ...['--dhcp-range', '192.0.2.100,192.0.2.199', '--dhcp-range', `198.51.100.50-198.51.100.59/24,${RELAY_FAR}`],
         ...['--dhcp-router', RELAY_NEAR, '--dhcp-dns', '192.0.2.53', '--dhcp-domain', 'lab.test'],
-        ...['--dhcp-lease-time', '16', '--dhcp-force'],
+        '--dhcp-force',
       ]);
       const network = relayed ? `198.51.100.50 255.255.255.0 ${RELAY_FAR}` : `192.0.2.21 255.255.252.0 ${RELAY_NEAR}`;
       const told = `${network} 192.0.2.53 lab.test node1.`;

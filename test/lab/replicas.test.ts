@@ -52,8 +52,9 @@ t.test('a replica and then the leader of etcd die under load', needsLab(ETCD_PRO
   await doomed.server.stop();
   await more(15);
   await etcd.members[await etcd.leader()].kill();
-  const machine = powerOn(lan, { firmware: 'bios', mac: MAC });
   await more(15);
+  // Not sooner: the ROM gives up for good if a slow election outlasts its DHCP retries.
+  const machine = powerOn(lan, { firmware: 'bios', mac: MAC });
   load.child.stdin.end();
   t.equal(await load.ended, 0);
 
