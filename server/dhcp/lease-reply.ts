@@ -1,7 +1,7 @@
 import { broadcastOf } from './addresses.js';
 import type { LeaseRequest } from './lease-request.js';
 import { BROADCAST_ADDRESS, BROADCAST_FLAG, encodeMessage, type Message, NO_ADDRESS, OP, PORT } from './message.js';
-import { encodeAddress, MESSAGE_TYPE, OPTION, type Options } from './options.js';
+import { type Entry, encodeAddress, MESSAGE_TYPE, OPTION, type Options, optionsFrom } from './options.js';
 import { type DhcpSettings, INFINITE_SECONDS, type Subnet } from './subnet.js';
 
 export interface ReplyParts {
@@ -10,14 +10,14 @@ export interface ReplyParts {
   settings: DhcpSettings;
   verb: 'offer' | 'lease' | 'renew' | 'inform' | 'nak';
   address: string;
+  /** The lease time, if it is not the subnet's. */
+  seconds?: number | undefined;
   /** Text for a person, in `OPTION.message`. */
   note?: string | undefined;
   hostname?: string | undefined;
   /** Where to boot from. */
   boot?: { file: string; options: Options } | undefined;
 }
-
-type Entry = [number, Buffer | undefined];
 
 const { offer, ack, nak } = MESSAGE_TYPE;
 const TYPES = { offer, lease: ack, renew: ack, inform: ack, nak };
@@ -38,26 +38,26 @@ const DISPENSABLE = [
 const text = (value: string | undefined) => (value ? Buffer.from(value) : undefined);
 const addresses = (list: string[]) => (list.length > 0 ? Buffer.concat(list.map(encodeAddress)) : undefined);
 
-function seconds(count: number): Buffer {
+function duration(count: number): Buffer {
   const bytes = Buffer.alloc(Uint32Array.BYTES_PER_ELEMENT);
   bytes.writeUInt32BE(Math.floor(count));
   return bytes;
 }
 
-function times({ leaseSeconds }: Subnet): Entry[] {
-  const lease: Entry = [OPTION.leaseTime, seconds(leaseSeconds)];
+function times(leaseSeconds: number): Entry[] {
+  const lease: Entry = [OPTION.leaseTime, duration(leaseSeconds)];
   if (leaseSeconds === INFINITE_SECONDS) return [lease];
   return [
     lease,
-    [OPTION.renewalTime, seconds(leaseSeconds * RENEW_AT)],
-    [OPTION.rebindingTime, seconds(leaseSeconds * REBIND_AT)],
+    [OPTION.renewalTime, duration(leaseSeconds * RENEW_AT)],
+    [OPTION.rebindingTime, duration(leaseSeconds * REBIND_AT)],
   ];
 }
 
-function parameters({ verb, subnet, settings, hostname, boot }: ReplyParts): Entry[] {
+function parameters({ verb, subnet, settings, seconds, hostname, boot }: ReplyParts): Entry[] {
   if (verb === 'nak') return [];
   return [
-    ...(verb === 'inform' ? [] : times(subnet)),
+    ...(verb === 'inform' ? [] : times(seconds ?? subnet.leaseSeconds)),
     // The mask must come before the router (RFC 2132, section 3.3).
     [OPTION.subnetMask, encodeAddress(subnet.netmask)],
     [OPTION.router, addresses(subnet.routers)],
@@ -105,7 +105,7 @@ export function leaseReply(parts: ReplyParts): { bytes: Buffer; to: { address: s
     siaddr: boot ? settings.address : NO_ADDRESS,
     sname: '',
     file: boot?.file ?? '',
-    options: new Map(entries.filter((entry): entry is [number, Buffer] => entry[1] !== undefined)),
+    options: optionsFrom(entries),
   };
 
   const stated = message.options.get(OPTION.maxMessageSize);

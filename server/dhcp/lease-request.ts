@@ -1,6 +1,6 @@
 import { inNetwork, isHostAddress, isHostIn } from './addresses.js';
-import { type Message, messageType, NO_ADDRESS, OP } from './message.js';
-import { ADDRESS_BYTES, decodeAddress, decodeOptions, MESSAGE_TYPE, OPTION } from './options.js';
+import { addressOption, type Message, macIn, messageType, NO_ADDRESS, OP } from './message.js';
+import { ADDRESS_BYTES, decodeOptions, MESSAGE_TYPE, OPTION } from './options.js';
 import type { DhcpSettings, Subnet } from './subnet.js';
 
 /** How a message reached port 67. */
@@ -44,20 +44,16 @@ const SIZES = [
  * A machine's firmware, iPXE and OS each send a client identifier of their own, and clones of one image send the same.
  * So the hardware address comes first, where RFC 2131, section 4.2, has the identifier first.
  */
-function clientOf({ chaddr, options }: Message): string | undefined {
-  if (chaddr.some((byte) => byte !== 0)) return chaddr.toString('hex').replace(/..(?!$)/g, '$&:');
-  const id = options.get(OPTION.clientId);
+function clientOf(message: Message): string | undefined {
+  if (message.chaddr.some((byte) => byte !== 0)) return macIn(message);
+  const id = message.options.get(OPTION.clientId);
   return id?.length ? `id:${id.toString('hex')}` : undefined;
-}
-
-function addressIn(bytes: Buffer | undefined): string | undefined {
-  const address = bytes?.length === ADDRESS_BYTES ? decodeAddress(bytes) : NO_ADDRESS;
-  return address === NO_ADDRESS ? undefined : address;
 }
 
 function linkOf({ giaddr, ciaddr, options }: Message, { broadcast }: Delivery, settings: DhcpSettings): string {
   const relayAgent = options.get(OPTION.relayAgent);
-  if (giaddr !== NO_ADDRESS) return addressIn(relayAgent && decodeOptions(relayAgent)?.get(LINK_SELECTION)) ?? giaddr;
+  const relayOptions = relayAgent && decodeOptions(relayAgent);
+  if (giaddr !== NO_ADDRESS) return (relayOptions && addressOption(relayOptions, LINK_SELECTION)) ?? giaddr;
   // A client behind a relay renews and releases straight with the server.
   const isDirect = !broadcast && settings.subnets.some((subnet) => inNetwork(ciaddr, subnet));
   return isDirect ? ciaddr : settings.address;
@@ -99,8 +95,8 @@ export function leaseRequestOf(
     client,
     link,
     subnet: settings.subnets.find((subnet) => inNetwork(link, subnet)),
-    requested: addressIn(message.options.get(OPTION.requestedAddress)),
+    requested: addressOption(message.options, OPTION.requestedAddress),
     current: message.ciaddr === NO_ADDRESS ? undefined : message.ciaddr,
-    serverId: addressIn(message.options.get(OPTION.serverId)),
+    serverId: addressOption(message.options, OPTION.serverId),
   };
 }

@@ -4,7 +4,7 @@ import { entitlementOf, type Refusal, type Scope } from './entitlement.js';
 import type { LeaseRequest } from './lease-request.js';
 import { NO_ADDRESS } from './message.js';
 import { MESSAGE_TYPE } from './options.js';
-import { type Lease, Pool } from './pool.js';
+import { isHeld, type Lease, Pool } from './pool.js';
 import type { Assignments, DhcpSettings, Subnet } from './subnet.js';
 
 export type Decision = (
@@ -50,8 +50,8 @@ function chooseFor({ client, requested }: LeaseRequest, scope: Scope): Decision 
     const hint = 'Widen --dhcp-range, or shorten --dhcp-lease-time so that machines that have left free theirs sooner.';
     return ignore(`every address of the range in ${formatNetwork(subnet)} is in use`, hint);
   }
-  const lastUse = pool.leaseAt(address)?.kind;
-  const untried = lastUse !== 'dynamic' && lastUse !== 'fixed' && pool.lastOfferTo(client) !== address;
+  const lastUse = pool.leaseAt(address);
+  const untried = !(lastUse && isHeld(lastUse)) && pool.lastOfferTo(client) !== address;
   return { verb: 'offer', address, untried };
 }
 
@@ -133,10 +133,11 @@ export function createLeasing({ settings, assignments, leases, isAlone }: Leasin
     pools.set(subnet, pool);
     return pool;
   }
-  for (const lease of leases.toSorted((a, b) => a.expires - b.expires)) {
-    const subnet = settings.subnets.find((subnet) => isHostIn(lease.address, subnet));
-    if (subnet) poolOf(subnet).record(lease, -Infinity);
+  function poolAt(address: string): Pool | undefined {
+    const subnet = settings.subnets.find((subnet) => isHostIn(address, subnet));
+    return subnet && poolOf(subnet);
   }
+  for (const lease of leases.toSorted((a, b) => a.expires - b.expires)) poolAt(lease.address)?.record(lease, -Infinity);
 
   const declinedAt = new LRUCache<string, number[]>({ max: MAX_DECLINERS });
   const recentDeclines = (client: string, now: number) =>
@@ -162,6 +163,11 @@ export function createLeasing({ settings, assignments, leases, isAlone }: Leasin
       const decision = decline(request, scope);
       if (decision.saved) declinedAt.set(client, [...declines, now]);
       return decision;
+    },
+
+    /** Takes what a shared store holds for an address, in place of what was decided here. */
+    adopt(address: string, lease: Lease | undefined, now: number): void {
+      poolAt(address)?.adopt(address, lease, now);
     },
 
     /** Keeps an address from all but the machine that turned out to be using it without a lease. */

@@ -130,3 +130,16 @@ export const senderOf = (datagram: Buffer): string => datagram.toString('latin1'
 export function messageType(message: Message): number | undefined {
   return message.options.get(OPTION.messageType)?.[0];
 }
+
+/** The hardware address as a MAC is written. Empty if there is none. */
+export const macIn = ({ chaddr }: Message): string => chaddr.toString('hex').replace(/..(?!$)/g, '$&:');
+
+/** Empty if the option is absent. */
+export const textOption = (options: Options, code: number): string => decodeText(options.get(code) ?? Buffer.alloc(0));
+
+/** Undefined unless the option holds one address, other than 0.0.0.0. */
+export function addressOption(options: Options, code: number): string | undefined {
+  const bytes = options.get(code);
+  const address = bytes?.length === ADDRESS_BYTES ? decodeAddress(bytes) : NO_ADDRESS;
+  return address === NO_ADDRESS ? undefined : address;
+}

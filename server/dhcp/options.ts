@@ -47,6 +47,12 @@ export const MESSAGE_TYPE = {
 
 export type Options = Map<number, Buffer>;
 
+/** An option, which is left out if it has no value. */
+export type Entry = [code: number, value: Buffer | undefined];
+
+export const optionsFrom = (entries: Entry[]): Options =>
+  new Map(entries.filter((entry): entry is [number, Buffer] => entry[1] !== undefined));
+
 const MAX_VALUE_BYTES = 255;
 
 /**

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { LRUCache } from 'lru-cache';
 import { toAddress, toNumber } from './addresses.js';
 import type { Range } from './subnet.js';
@@ -14,6 +15,9 @@ export interface Lease {
    */
   kind: 'dynamic' | 'fixed' | 'declined' | 'seen';
 }
+
+/** Whether the address is, or was, its client's to use. */
+export const isHeld = ({ kind }: Lease): boolean => kind === 'dynamic' || kind === 'fixed';
 
 export interface PoolOptions {
   ranges: readonly Range[];
@@ -112,20 +116,42 @@ export class Pool {
 
   /** Replaces what is known of the lease's address. The client's lease of another address, if any, is given back. */
   record(lease: Lease, now: number): Lease | undefined {
+    this.#put(lease, now);
+    if (!isHeld(lease)) return undefined;
+    const left = this.leaseOf(lease.client);
+    if (left) this.#remove(left);
+    this.#byClient.set(lease.client, lease);
+    return left;
+  }
+
+  /** Takes what a shared store holds for an address. No other address comes free: the store tells of that too. */
+  adopt(address: string, lease: Lease | undefined, now: number): void {
+    const known = this.leaseAt(address);
+    if (isDeepStrictEqual(known, lease)) return;
+    if (lease) this.#put(lease, now);
+    else if (known) this.#remove(known);
+    if (lease && isHeld(lease) && (lease.expires > now || !this.leaseOf(lease.client))) {
+      this.#byClient.set(lease.client, lease);
+    }
+  }
+
+  #put(lease: Lease, now: number): void {
     const { address, client } = lease;
-    const before = this.#leases.get(address);
-    if (before && this.leaseOf(before.client) === before) this.#byClient.delete(before.client);
+    this.#disown(this.leaseAt(address));
     this.#leases.set(address, lease);
     this.#offers.delete(address);
     this.withdrawOffer(client);
-    if (lease.kind === 'declined' || lease.kind === 'seen') return undefined;
-    if (lease.expires <= now) this.#cameFree(address);
-    const left = this.leaseOf(client);
-    this.#byClient.set(client, lease);
-    if (!left) return undefined;
-    this.#leases.delete(left.address);
-    this.#cameFree(left.address);
-    return left;
+    if (isHeld(lease) && lease.expires <= now) this.#cameFree(address);
+  }
+
+  #remove(lease: Lease): void {
+    this.#disown(lease);
+    this.#leases.delete(lease.address);
+    this.#cameFree(lease.address);
+  }
+
+  #disown(lease: Lease | undefined): void {
+    if (lease && this.leaseOf(lease.client) === lease) this.#byClient.delete(lease.client);
   }
 
   #cameFree(address: string): void {

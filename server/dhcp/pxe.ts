@@ -1,5 +1,5 @@
-import type { Message } from './message.js';
-import { decodeOptions, decodeText, OPTION } from './options.js';
+import { type Message, macIn, textOption } from './message.js';
+import { decodeOptions, OPTION } from './options.js';
 
 /** Values of `OPTION.clientArchitecture`. RFC 4578 and IANA disagree on 7 and 9, so x64 firmware sends either. */
 export const CLIENT_ARCHITECTURE = {
@@ -58,7 +58,7 @@ function uuidsOf(option: Buffer | undefined): string[] {
 }
 
 function programOf({ options }: Message): BootClient['program'] {
-  const userClass = decodeText(options.get(OPTION.userClass) ?? Buffer.alloc(0));
+  const userClass = textOption(options, OPTION.userClass);
   // iPXE sends the bare name, where RFC 3004 puts a length before it.
   const names = (name: string) => userClass === name || userClass.includes(String.fromCharCode(name.length) + name);
   if (names('gPXE')) return 'gPXE';
@@ -69,8 +69,7 @@ function programOf({ options }: Message): BootClient['program'] {
 /** Undefined for a request that only wants an address. */
 export function bootClientOf(request: Message): BootClient | undefined {
   const { options } = request;
-  const vendorClass = options.get(OPTION.vendorClass);
-  const [, protocol, architectureInClass] = (vendorClass && VENDOR_CLASS.exec(decodeText(vendorClass))) ?? [];
+  const [, protocol, architectureInClass] = VENDOR_CLASS.exec(textOption(options, OPTION.vendorClass)) ?? [];
   if (!protocol) return undefined;
   const architectures = options.get(OPTION.clientArchitecture);
   const ipxe = options.get(OPTION.ipxe);
@@ -82,7 +81,7 @@ export function bootClientOf(request: Message): BootClient | undefined {
       architectures && architectures.length >= Uint16Array.BYTES_PER_ELEMENT
         ? architectures.readUInt16BE()
         : Number(architectureInClass ?? CLIENT_ARCHITECTURE.bios),
-    mac: request.chaddr.toString('hex').replace(/..(?!$)/g, '$&:'),
+    mac: macIn(request),
     uuids: uuidsOf(options.get(OPTION.clientUuid)),
     program: programOf(request),
     features: features && new Set(features.keys()),

@@ -4,15 +4,15 @@ import { isShared } from '../store/shared-store.js';
 import type { Store } from '../store/store.js';
 import { openAddressCheck } from './address-check.js';
 import { isServerPortTaken, listenOnDhcpPorts } from './dhcp-ports.js';
-import { sharedBook } from './lease-book.js';
+import { ownBook, sharedBook } from './lease-book.js';
 import { createLeaseResponder, type LeaseResponderOptions } from './lease-responder.js';
 import { loadLeases } from './lease-store.js';
 import type { Nic } from './nic.js';
 import { type FoundServer, searchForServers } from './server-search.js';
 
-export interface DhcpServerOptions
-  extends Omit<LeaseResponderOptions, 'leases' | 'isAlone' | 'userOf' | 'book' | 'isReplica'> {
+export interface DhcpServerOptions extends Omit<LeaseResponderOptions, 'isAlone' | 'userOf' | 'book' | 'isReplica'> {
   nic: Nic;
+  store: Store;
   /** Start although another server answers. */
   force: boolean;
 }
@@ -66,7 +66,7 @@ export async function startDhcpServer(options: DhcpServerOptions): Promise<{ clo
 
   let isAlone = true;
   const leasing = { ...options, leases, isAlone: () => isAlone };
-  const book = isShared(store) ? await sharedBook(store, leasing) : undefined;
+  const book = isShared(store) ? await sharedBook(store, leasing) : ownBook(store, leasing);
   const isReplica = (address: string) => replicas.has(address);
   const check = await openAddressCheck(nic);
   const responder = createLeaseResponder({ ...leasing, book, isReplica, userOf: check.userOf });

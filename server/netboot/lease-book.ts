@@ -1,20 +1,26 @@
-import { LRUCache } from 'lru-cache';
 import type { LeaseRequest } from '../dhcp/lease-request.js';
-import { createLeasing, type Decision, HOLD_BACK_MS, type LeasingOptions } from '../dhcp/leasing.js';
-import { type Lease, OFFER_MS } from '../dhcp/pool.js';
+import { createLeasing, type Decision, type LeasingOptions } from '../dhcp/leasing.js';
+import { isHeld, type Lease } from '../dhcp/pool.js';
 import type { Subnet } from '../dhcp/subnet.js';
 import { Fault } from '../source/diagnostic.js';
 import type { SharedStore } from '../store/shared-store.js';
 import { ABSENT, Conflict, type Store } from '../store/store.js';
-import { LEASE_PREFIX, leaseChanges, leaseIn } from './lease-store.js';
+import { addressIn, LEASE_PREFIX, leaseChanges, leaseIn } from './lease-store.js';
 
 /** Leasing, with what it decides kept in a store. */
 export interface LeaseBook extends Pick<ReturnType<typeof createLeasing>, 'foundInUse'> {
-  /** Resolves once the decision is stored. */
-  decide(request: LeaseRequest, subnet: Subnet): Promise<Decision>;
+  /** Resolves once the decision is stored. `seconds` stands in for the subnet's lease time. */
+  decide(request: LeaseRequest, subnet: Subnet): Promise<Decision & { seconds?: number }>;
 }
 
-const MAX_HOLDS = 20_000;
+/** Firmware does not renew, so a shorter lease would end while it still fetches its loader. */
+const LEAST_REST_SECONDS = 60;
+
+const CUT_OFF: Decision = {
+  verb: 'ignore',
+  reason: 'this replica is cut off from etcd, and knows of no fixed address or running lease that fits the request',
+  hint: 'Another replica may answer it. Otherwise it gets an address once etcd is back.',
+};
 
 /** For a store that no other process writes. */
 export function ownBook(store: Store, options: LeasingOptions): LeaseBook {
@@ -31,83 +37,70 @@ export function ownBook(store: Store, options: LeasingOptions): LeaseBook {
   };
 }
 
-/**
- * A lease is stored on condition that its address is as this replica knew it, so no two replicas give one address
- * away. The pools are made anew once another replica has written, or a write has failed.
- */
+/** A lease is stored on condition that its address is as this replica knew it, so no two give one address away. */
 export async function sharedBook(store: SharedStore, options: Omit<LeasingOptions, 'leases'>): Promise<LeaseBook> {
-  const stored = new Map<string, Lease>();
-  const revisions = new Map<string, number>();
-  /** What each key that this replica is writing will hold. */
-  const expected = new Map<string, string | undefined>();
-  /** By client: the offers, and the addresses found in use, that new pools must go on keeping from others. */
-  const holds = new LRUCache<string, Lease>({ max: MAX_HOLDS });
-  let leasing: ReturnType<typeof createLeasing> | undefined;
+  const leasing = createLeasing({ ...options, leases: [] });
+  /** By address. */
+  const stored = new Map<string, { lease: Lease | undefined; revision: number }>();
+  const goByStore = (address: string) => leasing.adopt(address, stored.get(address)?.lease, Date.now());
 
   await store.watch(LEASE_PREFIX, (records) => {
-    for (const { key, value, revision } of records) {
-      const lease = leaseIn(key, value);
-      if (lease) stored.set(lease.address, lease);
-      else stored.delete(key.slice(LEASE_PREFIX.length));
-      if (value === undefined) revisions.delete(key);
-      else revisions.set(key, revision);
-      if (lease) holds.delete(lease.client);
-      if (!expected.has(key) || expected.get(key) !== JSON.stringify(value)) leasing = undefined;
+    for (const { key, value, revision } of records.toSorted((a, b) => a.revision - b.revision)) {
+      if (value === undefined) stored.delete(addressIn(key));
+      else stored.set(addressIn(key), { lease: leaseIn(key, value), revision });
+      goByStore(addressIn(key));
     }
   });
 
-  function current(now: number) {
-    const stillHolds = ({ address, client, expires }: Lease) => {
-      const lease = stored.get(address);
-      return expires > now && (!lease || (lease.expires <= now && lease.client !== client));
-    };
-    leasing ??= createLeasing({ ...options, leases: [...stored.values(), ...[...holds.values()].filter(stillHolds)] });
-    return leasing;
-  }
-
   async function save(saved: Lease, dropped: Lease | undefined): Promise<void> {
     const changes = leaseChanges(saved, dropped);
-    for (const change of changes) {
-      change.ifRevision = revisions.get(change.key) ?? ABSENT;
-      expected.set(change.key, 'value' in change ? JSON.stringify(change.value) : undefined);
-    }
+    for (const change of changes) change.ifRevision = stored.get(addressIn(change.key))?.revision ?? ABSENT;
     try {
       await store.commit(changes);
     } catch (thrown) {
-      leasing = undefined;
+      for (const { key } of changes) goByStore(addressIn(key));
       throw thrown;
-    } finally {
-      for (const { key } of changes) expected.delete(key);
     }
   }
 
-  /** Its group keeps a fixed address from all others, so a replica that is cut off may give it to its machine again. */
-  function isOwnFixed({ address, client, kind }: Lease): boolean {
-    const lease = stored.get(address);
-    return kind === 'fixed' && lease?.kind === 'fixed' && lease.client === client;
+  /** Waits out an election. */
+  const isCutOff = async () => !store.isCurrent() && (await store.sync().catch(() => true)) === true;
+
+  /**
+   * For how long a client may have an address though nothing is written, if at all. Every replica keeps a fixed address
+   * from other clients, and a stored lease until it ends.
+   */
+  function secondsUnwritten(client: string, address: string, { leaseSeconds }: Subnet): number | undefined {
+    if (options.assignments.of(client).addresses.includes(address)) return leaseSeconds;
+    const lease = stored.get(address)?.lease;
+    if (lease?.client !== client || !isHeld(lease)) return undefined;
+    const rest = (lease.expires - Date.now()) / 1000;
+    return rest >= LEAST_REST_SECONDS ? Math.min(rest, leaseSeconds) : undefined;
   }
 
-  async function decide(request: LeaseRequest, subnet: Subnet): Promise<Decision> {
-    const [{ client }, now] = [request, Date.now()];
-    const decision = current(now).decide(request, subnet, now);
-    const { saved, dropped } = decision;
-    if (decision.verb === 'offer')
-      holds.set(client, { address: decision.address, client, kind: 'seen', expires: now + OFFER_MS });
-    if (!saved) return decision;
+  const decide: LeaseBook['decide'] = async (request, subnet) => {
+    const decision = leasing.decide(request, subnet, Date.now());
+    const unwritten = () => 'address' in decision && secondsUnwritten(request.client, decision.address, subnet);
+    // A client takes the first offer or NAK that it hears, and another replica may have a better answer.
+    const mayMislead = decision.verb === 'offer' ? !unwritten() : decision.verb === 'nak' && !request.serverId;
     try {
-      await save(saved, dropped);
+      if (decision.saved) await save(decision.saved, decision.dropped);
     } catch (thrown) {
       if (thrown instanceof Conflict) return decide(request, subnet);
-      if (!(thrown instanceof Fault && isOwnFixed(saved))) throw thrown;
+      const seconds = (decision.verb === 'lease' || decision.verb === 'renew') && unwritten();
+      if (thrown instanceof Fault && seconds) return { ...decision, seconds };
+      throw thrown;
     }
-    return decision;
-  }
+    if (mayMislead && (await isCutOff())) return CUT_OFF;
+    // The client may have given its address back meanwhile, and another have been given it.
+    return decision.verb === 'offer' && !store.isCurrent() ? { ...decision, untried: true } : decision;
+  };
 
   return {
     decide,
-    foundInUse(address, client, subnet, now) {
-      current(now).foundInUse(address, client, subnet, now);
-      holds.set(client, { address, client, kind: 'seen', expires: now + HOLD_BACK_MS });
+    foundInUse(address, mac, subnet, now) {
+      if (!store.isCurrent()) leasing.adopt(address, undefined, now);
+      leasing.foundInUse(address, mac, subnet, now);
     },
   };
 }

@@ -5,21 +5,18 @@ import { decodeMessage, NO_ADDRESS, PORT } from '../dhcp/message.js';
 import { MESSAGE_TYPE, OPTION, type Options } from '../dhcp/options.js';
 import { bootClientOf } from '../dhcp/pxe.js';
 import type { Subnet } from '../dhcp/subnet.js';
-import type { Store } from '../store/store.js';
 import type { AddressCheck } from './address-check.js';
 import { firmwareOf } from './boot-file.js';
 import type { Datagram } from './dhcp-ports.js';
-import { type LeaseBook, ownBook } from './lease-book.js';
+import type { LeaseBook } from './lease-book.js';
 import { createLeaseLog } from './lease-log.js';
 import { createLoopGuard } from './loop-guard.js';
 import { admit } from './proxy-decision.js';
 import { createProxyResponder, offerTo, type ProxyResponderOptions } from './proxy-responder.js';
 import { isSearch, SEARCH_MARK } from './server-search.js';
 
-export interface LeaseResponderOptions extends LeasingOptions, Omit<ProxyResponderOptions, 'address'> {
-  store: Store;
-  /** In place of `leases`, where replicas share the store. */
-  book?: LeaseBook | undefined;
+export interface LeaseResponderOptions extends Omit<LeasingOptions, 'leases'>, Omit<ProxyResponderOptions, 'address'> {
+  book: LeaseBook;
   /** Whether the server at this address shares the store. */
   isReplica?(address: string): boolean;
   userOf: AddressCheck['userOf'];
@@ -30,8 +27,7 @@ const MAX_UNSAVED = 10_000;
 
 /** Hands out addresses, with a boot file for the machines that a group could match. */
 export function createLeaseResponder(options: LeaseResponderOptions) {
-  const { settings, assignments, store, userOf, onSeen, assets, recorder, isAlone } = options;
-  const leasing = options.book ?? ownBook(store, options);
+  const { settings, assignments, book, userOf, onSeen, assets, recorder, isAlone } = options;
   const log = createLeaseLog(options.log);
   const loops = createLoopGuard();
   const policy = { ...options, address: settings.address, isLooping: loops.isLooping };
@@ -63,20 +59,20 @@ export function createLeaseResponder(options: LeaseResponderOptions) {
 
   async function answer(datagram: Datagram, request: LeaseRequest, subnet: Subnet): Promise<void> {
     unsaved++;
-    const decision = await leasing.decide(request, subnet).finally(() => unsaved--);
+    const decision = await book.decide(request, subnet).finally(() => unsaved--);
     if (decision.verb === 'offer' && decision.untried && subnet.local) {
       const user = await userOf(decision.address);
       if (user && user !== request.client) {
-        leasing.foundInUse(decision.address, user, subnet, Date.now());
+        book.foundInUse(decision.address, user, subnet, Date.now());
         log.inUse(decision.address, user);
         return answer(datagram, request, subnet);
       }
     }
     log.decided(request, decision);
     if (decision.verb === 'ignore') return;
-    const { verb, address } = decision;
+    const { verb, address, seconds } = decision;
     if (verb === 'release' || verb === 'decline') return;
-    const parts = { request, subnet, verb, address };
+    const parts = { request, subnet, verb, address, seconds };
     if (verb === 'nak') return send(datagram, { ...parts, note: `${address} is not for this machine` });
     if (verb === 'lease' || verb === 'renew') onSeen?.(address, request.client);
     send(datagram, { ...parts, hostname: assignments.of(request.client).hostname, boot: bootFor(request, address) });

@@ -12,8 +12,10 @@ const storedLease = z.object({
   expires: z.iso.datetime(),
 });
 
+export const addressIn = (key: string): string => key.slice(LEASE_PREFIX.length);
+
 export function leaseIn(key: string, value: unknown): Lease | undefined {
-  const [address, { data }] = [key.slice(LEASE_PREFIX.length), storedLease.safeParse(value)];
+  const [address, { data }] = [addressIn(key), storedLease.safeParse(value)];
   return data && isIPv4(address) ? { ...data, address, expires: Date.parse(data.expires) } : undefined;
 }
 

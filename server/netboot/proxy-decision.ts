@@ -1,14 +1,24 @@
 import type { Prospect } from '../boot/boot-service.js';
-import { BROADCAST_ADDRESS, BROADCAST_FLAG, type Message, messageType, NO_ADDRESS, OP, PORT } from '../dhcp/message.js';
+import { isHostAddress } from '../dhcp/addresses.js';
 import {
-  ADDRESS_BYTES,
-  decodeAddress,
+  addressOption,
+  BROADCAST_ADDRESS,
+  BROADCAST_FLAG,
+  type Message,
+  messageType,
+  NO_ADDRESS,
+  OP,
+  PORT,
+} from '../dhcp/message.js';
+import {
   decodeOptions,
+  type Entry,
   encodeAddress,
   encodeOptions,
   MESSAGE_TYPE,
   OPTION,
   type Options,
+  optionsFrom,
 } from '../dhcp/options.js';
 import { BOOT_FILE_AT_ONCE, type BootClient, bootClientOf, CLIENT_ARCHITECTURE, PXE_OPTION } from '../dhcp/pxe.js';
 import type { Architecture } from '../model/os.js';
@@ -54,14 +64,6 @@ export interface Silence {
   address?: string | undefined;
 }
 
-/** First bytes of 0.0.0.0/8, and of multicast and all above it. */
-const FIRST_BYTE = { unspecified: 0, multicast: 224 } as const;
-
-function isHost(address: string): boolean {
-  const first = Number.parseInt(address, 10);
-  return first !== FIRST_BYTE.unspecified && first < FIRST_BYTE.multicast;
-}
-
 /** On port 67 a REQUEST belongs to the server that hands out addresses, so only a DISCOVER is answered there. */
 function replyType({ request, port }: Arrival): number | undefined {
   const type = messageType(request);
@@ -79,12 +81,13 @@ function destination({ request, from, port }: Arrival): Endpoint {
 }
 
 function clientAddress({ request, from, port }: Arrival): string | undefined {
-  const requested = messageType(request) === MESSAGE_TYPE.request && request.options.get(OPTION.requestedAddress);
+  const requested =
+    messageType(request) === MESSAGE_TYPE.request && addressOption(request.options, OPTION.requestedAddress);
   return [
     request.ciaddr,
     port === PORT.pxe && from.address !== request.giaddr ? from.address : NO_ADDRESS,
-    requested && requested.length === ADDRESS_BYTES ? decodeAddress(requested) : NO_ADDRESS,
-  ].find(isHost);
+    requested || NO_ADDRESS,
+  ].find(isHostAddress);
 }
 
 function pxeOptions(request: Message, client: BootClient): Options {
@@ -102,8 +105,8 @@ function pxeOptions(request: Message, client: BootClient): Options {
 
 function replyOptions(request: Message, client: BootClient, file: BootFile, type: number, address: string): Options {
   const pxe = pxeOptions(request, client);
-  const echo = (code: number): [number, Buffer | undefined] => [code, request.options.get(code)];
-  const options: [number, Buffer | undefined][] = [
+  const echo = (code: number): Entry => [code, request.options.get(code)];
+  return optionsFrom([
     [OPTION.messageType, Buffer.of(type)],
     [OPTION.serverId, encodeAddress(address)],
     [OPTION.vendorClass, Buffer.from(file.vendorClass)],
@@ -113,8 +116,7 @@ function replyOptions(request: Message, client: BootClient, file: BootFile, type
     [OPTION.vendorSpecific, pxe.size ? encodeOptions(pxe) : undefined],
     // A relay finds the client's port by this, and wants it last (RFC 3046, section 2.2).
     echo(OPTION.relayAgent),
-  ];
-  return new Map(options.filter((option): option is [number, Buffer] => option[1] !== undefined));
+  ]);
 }
 
 /** The boot file for a client that we serve, or why we do not serve it. */
@@ -155,7 +157,7 @@ export function decide(arrival: Arrival, policy: ProxyPolicy): Answer | Silence 
   const type = replyType(arrival);
   if (type === undefined) return { reason: 'the message is for the server that hands out addresses', client, address };
   const to = destination(arrival);
-  const reachable = to.port !== 0 && (request.giaddr === NO_ADDRESS || isHost(request.giaddr));
+  const reachable = to.port !== 0 && (request.giaddr === NO_ADDRESS || isHostAddress(request.giaddr));
   if (!reachable) return { reason: 'the request gives no address to reply to', client };
 
   const reply: Message = {

@@ -2,6 +2,7 @@ import { randomBytes, randomInt } from 'node:crypto';
 import { networkInterfaces } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import {
+  addressOption,
   BROADCAST_ADDRESS,
   BROADCAST_FLAG,
   decodeMessage,
@@ -11,8 +12,9 @@ import {
   NO_ADDRESS,
   OP,
   PORT,
+  textOption,
 } from '../dhcp/message.js';
-import { ADDRESS_BYTES, decodeAddress, decodeText, MESSAGE_TYPE, OPTION, type Options } from '../dhcp/options.js';
+import { MESSAGE_TYPE, OPTION, type Options } from '../dhcp/options.js';
 import { CLIENT_ARCHITECTURE, PXE_CLASS } from '../dhcp/pxe.js';
 import { errorCode, fault } from '../source/diagnostic.js';
 import { BROADCASTS } from './dhcp-ports.js';
@@ -48,9 +50,7 @@ const LOCAL_MAC_PREFIX = Buffer.of(2);
 const MAC_BYTES = 6;
 const BOOT_FILE_OPTION = 67;
 
-const textOf = ({ options }: Message, code: number) => decodeText(options.get(code) ?? Buffer.alloc(0));
-
-export const isSearch = (request: Message): boolean => textOf(request, OPTION.userClass) === SEARCH_MARK;
+export const isSearch = (request: Message): boolean => textOption(request.options, OPTION.userClass) === SEARCH_MARK;
 
 /** A switch that snoops on DHCP drops a request whose hardware address is not its sender's. */
 function macOf(nic: Nic): Buffer {
@@ -87,15 +87,14 @@ function discover(chaddr: Buffer, xid: number, architecture: number | undefined)
 }
 
 function serverOf(offer: Message, source: string): FoundServer {
-  const id = offer.options.get(OPTION.serverId);
-  const bootFile = offer.file || textOf(offer, BOOT_FILE_OPTION) || undefined;
+  const bootFile = offer.file || textOption(offer.options, BOOT_FILE_OPTION) || undefined;
   return {
-    address: id?.length === ADDRESS_BYTES ? decodeAddress(id) : source,
+    address: addressOption(offer.options, OPTION.serverId) ?? source,
     leases: offer.yiaddr !== NO_ADDRESS,
-    boots: bootFile !== undefined || textOf(offer, OPTION.vendorClass).startsWith(PXE_CLASS),
+    boots: bootFile !== undefined || textOption(offer.options, OPTION.vendorClass).startsWith(PXE_CLASS),
     bootFile,
     nextServer: offer.siaddr === NO_ADDRESS ? undefined : offer.siaddr,
-    isFiresteel: textOf(offer, OPTION.message) === SEARCH_MARK,
+    isFiresteel: textOption(offer.options, OPTION.message) === SEARCH_MARK,
   };
 }
 

@@ -3,7 +3,7 @@ import t from 'tap';
 import { firmware, ipxe, rawRequest, tagged } from '../dhcp/requests.js';
 import { macOf } from '../support/data.js';
 import { holds } from '../support/property.js';
-import { leaseServer, NIC } from './lease-server.js';
+import { leaseServer, NIC, stopClock } from './lease-server.js';
 
 const [DISCOVER, REQUEST, DECLINE, RELEASE, INFORM] = [1, 3, 4, 7, 8];
 const [A, B, C] = ['192.0.2.100', '192.0.2.101', '192.0.2.102'];
@@ -12,15 +12,6 @@ const WITH_RELAY = { ranges: [`${A}-${C}`, `${FAR}-${FAR}/25,${RELAY}`] };
 const server = NIC.address;
 const from = (address) => ({ ciaddr: address, source: address });
 const typeOf = async (reply) => (await reply)?.type;
-
-/** Gives a function that moves the clock on by some seconds. */
-function stopClock(t) {
-  let now = Date.now();
-  t.capture(Date, 'now', () => now);
-  return (seconds) => {
-    now += seconds * 1000;
-  };
-}
 
 t.test('a lease has the options of the flags, and is stored before its ACK', async (t) => {
   const flags = { dhcpRouter: ['192.0.2.254'], dhcpDns: ['192.0.2.53', A], dhcpDomain: 'lab.test', dhcpLeaseTime: 800 };

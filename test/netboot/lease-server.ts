@@ -3,6 +3,7 @@ import { parseRange } from '../../server/app/dhcp-flags.js';
 import { dhcpSettings } from '../../server/app/dhcp-settings.js';
 import { Catalog } from '../../server/catalog/catalog.js';
 import { decodeMessage } from '../../server/dhcp/message.js';
+import { ownBook } from '../../server/netboot/lease-book.js';
 import { createLeaseResponder } from '../../server/netboot/lease-responder.js';
 import { loadLeases } from '../../server/netboot/lease-store.js';
 import { openFileStore } from '../../server/store/file-store.js';
@@ -10,6 +11,15 @@ import { dotted, rawRequest } from '../dhcp/requests.js';
 import { dataDirectory, macOf } from '../support/data.js';
 
 export const NIC = { name: 'lan0', address: '192.0.2.1', netmask: '255.255.255.0' };
+
+/** Gives a function that moves the clock on by some seconds. */
+export function stopClock(t) {
+  let now = Date.now();
+  t.capture(Date, 'now', () => now);
+  return (seconds) => {
+    now += seconds * 1000;
+  };
+}
 
 /** The DHCP server without its sockets, on a real catalog and store. `groups` are by the number of their machine. */
 export async function leaseServer(t, { ranges = ['192.0.2.100-192.0.2.102'], groups = {}, flags, ...more } = {}) {
@@ -21,7 +31,7 @@ export async function leaseServer(t, { ranges = ['192.0.2.100-192.0.2.102'], gro
   const store = more.store ?? (await openFileStore(dataDirectory(t)));
   if (!more.store) t.teardown(() => store.close());
   const log = [];
-  const { onDatagram } = createLeaseResponder({
+  const options = {
     settings: dhcpSettings({ dhcpRange: ranges.map(parseRange), ...flags }, NIC),
     assignments: catalog.reservations,
     couldMatch: (machine) => catalog.groups.couldMatch(machine),
@@ -30,9 +40,10 @@ export async function leaseServer(t, { ranges = ['192.0.2.100-192.0.2.102'], gro
     isAlone: () => true,
     userOf: () => undefined,
     log: pino({}, { write: (line) => log.push(JSON.parse(line)) }),
-    store,
     ...more,
-  });
+  };
+  const book = await (more.openBook ?? ownBook)(store, options);
+  const { onDatagram } = createLeaseResponder({ book, ...options });
 
   /** The reply to a datagram, if there is one. */
   async function deliver(bytes, { source = '0.0.0.0', broadcast = source === '0.0.0.0' } = {}) {
