@@ -2,21 +2,19 @@ import { randomBytes } from 'node:crypto';
 import { existsSync, realpathSync, renameSync, statSync } from 'node:fs';
 import { mkdir, open, rm } from 'node:fs/promises';
 import { dirname, join, sep } from 'node:path';
+import { syncFolder } from '../store/journal.js';
 
 const PERMISSION_BITS = 0o777;
 const NEW_FILE_MODE = 0o644;
 
-/** Makes a folder's entries outlast a power cut. */
-export async function syncDirectory(path: string): Promise<void> {
-  const directory = await open(path, 'r');
-  await directory.sync().finally(() => directory.close());
-}
+/** A name that no folder of the catalog accepts, which write-file-atomic's temporary file has not. */
+export const temporaryBeside = (path: string): string => join(dirname(path), `.put-${randomBytes(8).toString('hex')}~`);
 
 async function makeDirectory(path: string): Promise<void> {
   if (statSync(path, { throwIfNoEntry: false })) return;
   await makeDirectory(dirname(path));
   await mkdir(path, { recursive: true });
-  await syncDirectory(dirname(path));
+  await syncFolder(dirname(path));
 }
 
 /** Whether a link on the way from `root` to the file `name` leads out of `root`. */
@@ -28,8 +26,7 @@ export function leavesByLink(root: string, name: string): boolean {
 
 /**
  * Replaces a file in one step, and durably. `guard`, which may throw to leave the file alone, and `onReplaced` run in
- * the same turn of the event loop as that step, and so before a watcher can hear of it. The temporary file has a name
- * that no folder of the catalog accepts, which write-file-atomic's has not.
+ * the same turn of the event loop as that step, and so before a watcher can hear of it.
  */
 export async function replaceFile(
   path: string,
@@ -40,7 +37,7 @@ export async function replaceFile(
   await makeDirectory(directory);
   const old = statSync(path, { throwIfNoEntry: false });
   const mode = old ? old.mode & PERMISSION_BITS : NEW_FILE_MODE;
-  const temporary = join(directory, `.put-${randomBytes(8).toString('hex')}~`);
+  const temporary = temporaryBeside(path);
   const file = await open(temporary, 'wx', mode);
   try {
     try {
@@ -58,5 +55,5 @@ export async function replaceFile(
     throw thrown;
   }
   onReplaced();
-  await syncDirectory(directory);
+  await syncFolder(directory);
 }

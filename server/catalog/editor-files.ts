@@ -2,7 +2,8 @@ import { readFileSync, statSync, unlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { type Diagnostic, error, errorCode, Fault } from '../source/diagnostic.js';
 import { MAX_SOURCE_BYTES } from '../source/source-file.js';
-import { leavesByLink, replaceFile, syncDirectory } from './editor-disk.js';
+import { syncFolder } from '../store/journal.js';
+import { leavesByLink, replaceFile } from './editor-disk.js';
 import { type Folder, isAbsent, MAX_FOLDER_DEPTH } from './folder.js';
 
 /**
@@ -130,7 +131,7 @@ export class FileEditor {
         throw isAbsent(thrown) ? this.#absent(name) : thrown;
       }
       this.#folder.forget(name);
-      return syncDirectory(dirname(path));
+      return syncFolder(dirname(path));
     });
   }
 

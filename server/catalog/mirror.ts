@@ -1,8 +1,8 @@
 import { closeSync, mkdirSync, openSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { errorCode, fault } from '../source/diagnostic.js';
+import { error, errorCode } from '../source/diagnostic.js';
 import type { SharedStore } from '../store/shared-store.js';
-import { ABSENT, Conflict } from '../store/store.js';
+import { ABSENT, Conflict, StoreFailure } from '../store/store.js';
 import type { Catalog } from './catalog.js';
 import type { Origin } from './editor-files.js';
 import { MirroredCatalog } from './mirrored-catalog.js';
@@ -31,7 +31,7 @@ export interface MirrorOptions {
   store: SharedStore;
   /** A folder for the mirror alone. What it holds is removed. */
   root: string;
-  onError(error: Error): void;
+  onError(cause: Error): void;
 }
 
 /** Throws the system's error where no replica could write the file: in a folder's place, or under another file. */
@@ -60,7 +60,7 @@ export async function mirrorCatalog({ store, root, onError }: MirrorOptions): Pr
     } catch (thrown) {
       if (!errorCode(thrown)) throw thrown;
       const message = `the catalog cannot be copied from the store (${errorCode(thrown)})`;
-      throw fault({ file: root }, message, 'Make room on that disk, or choose another --state-path.');
+      throw new StoreFailure(error({ file: root }, message, 'Make room on that disk, or choose another --state-path.'));
     }
     for (const folder of catalog?.folders ?? []) {
       const prefix = `${CATALOG_PREFIX}${folder.name}/`;

@@ -12,8 +12,7 @@ import {
 import { loadSync } from '@grpc/proto-loader';
 import type { Logger } from 'pino';
 import type { BootService } from '../boot/boot-service.js';
-import type { Catalog } from '../catalog/catalog.js';
-import { createEditor, type Editor } from '../catalog/editor.js';
+import type { Editor } from '../catalog/editor.js';
 import { Refusal, type RefusalReason } from '../catalog/editor-files.js';
 import { Fault, formatDiagnostic } from '../source/diagnostic.js';
 import { MAX_SOURCE_BYTES } from '../source/source-file.js';
@@ -25,9 +24,7 @@ export interface GrpcOptions {
   host: string;
   port: number;
   tls: TlsFiles;
-  catalog: Catalog;
-  /** For a server that has other writers of the catalog, which must take turns with this one. */
-  editor?: Editor | undefined;
+  editor: Editor;
   boot: BootService;
   log: Logger;
 }
@@ -72,7 +69,7 @@ function handler(name: string, method: Method, serverLog: Logger): handleUnaryCa
 
 /** Serves matchbox's gRPC API. Rejects with a Fault for the TLS files, and with the system's error for the address. */
 export async function startGrpc(options: GrpcOptions): Promise<{ port: number; close(): Promise<void> }> {
-  const { host, port, catalog, editor = createEditor(catalog), boot, log } = options;
+  const { host, port, editor, boot, log } = options;
   // The listener is our own, because grpc-js hides both a bind's error code and why a handshake failed.
   const listener = createMutualTlsServer(options.tls, log);
   const server = new Server({ 'grpc.max_receive_message_length': MAX_REQUEST_BYTES, 'grpc.enable_channelz': 0 });

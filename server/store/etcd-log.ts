@@ -7,9 +7,9 @@
 //   snapshot                where the records as of one entry are
 //   snapshots/NUMBER/ID/PART
 import { randomUUID } from 'node:crypto';
-import { type Fault, fault } from '../source/diagnostic.js';
+import { error } from '../source/diagnostic.js';
 import { type EtcdClient, EtcdFailure, type Pair } from './etcd-client.js';
-import { ABSENT } from './store.js';
+import { ABSENT, StoreFailure } from './store.js';
 
 const FORMAT = 1;
 export const HEAD = 'head';
@@ -40,19 +40,17 @@ export interface Entry extends Position {
   body: Body;
 }
 
-export interface Snapshot extends Position {
+interface Snapshot extends Position {
   body: Body;
   size: number;
 }
 
 const numbered = (folder: string, number: number) => `${folder}/${String(number).padStart(NUMBER_DIGITS, '0')}`;
 
-export const damaged = (cause: string): Fault =>
-  fault(
-    undefined,
-    `the store in etcd is damaged: ${cause}`,
-    'Restore etcd, or push a backup to a new prefix with `firesteel store push`.',
-  );
+export function damaged(cause: string): StoreFailure {
+  const hint = 'Restore etcd, or push a backup to a new prefix with `firesteel store push`.';
+  return new StoreFailure(error(undefined, `the store in etcd is damaged: ${cause}`, hint));
+}
 
 export function parseStored<T>(text: string, name: string): T {
   try {
@@ -68,7 +66,7 @@ function decode<T>({ key, value }: Pair): T {
   if (fields.format === FORMAT) return fields;
   if (typeof fields.format !== 'number') throw damaged(`${key} has no format`);
   const message = `etcd holds a store in format ${fields.format}; this firesteel reads format ${FORMAT}`;
-  throw fault(undefined, message, 'Upgrade firesteel, or choose another prefix.');
+  throw new StoreFailure(error(undefined, message, 'Upgrade firesteel, or choose another prefix.'));
 }
 
 const encode = (fields: Entry | Snapshot) => JSON.stringify({ format: FORMAT, ...fields });

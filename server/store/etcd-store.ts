@@ -1,12 +1,13 @@
-import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { error } from '../source/diagnostic.js';
-import { judge, type Waiting, writesOf } from './batch.js';
+import { judge, queueWrites, type Waiting } from './batch.js';
 import { connectEtcd, EtcdFailure, type EtcdSettings } from './etcd-client.js';
-import { bodyText, Copy, type Writes } from './etcd-copy.js';
+import { bodyText, Copy } from './etcd-copy.js';
 import { type ContactListener, type Follower, follow } from './etcd-follower.js';
 import { type Body, createLog, type Entry, type Log } from './etcd-log.js';
 import type { SharedStore } from './shared-store.js';
-import { type Store, StoreFailure } from './store.js';
+import type { Write } from './state.js';
+import { StoreFailure } from './store.js';
 
 const TURN = { leastLength: 128 * 1024, longestMs: 5000, lookEveryMs: 10 };
 
@@ -57,10 +58,7 @@ export async function openEtcdStore({ onContact, keptEntries, ...settings }: Etc
   });
 
   let ownTurn: string | undefined;
-  let queue: Waiting[] = [];
-  let writing: Promise<void> | undefined;
   let folding: Promise<void> | undefined;
-  let closing: Promise<void> | undefined;
 
   const hasTurn = () => ownTurn === copy.position.id;
 
@@ -71,7 +69,7 @@ export async function openEtcdStore({ onContact, keptEntries, ...settings }: Etc
     }
   }
 
-  async function append(entry: Entry, commits: Writes[]): Promise<boolean> {
+  async function append(entry: Entry, commits: Write[][]): Promise<boolean> {
     const isMade = await settle(log, follower, entry);
     if (isMade) copy.take(entry, commits);
     return isMade;
@@ -99,7 +97,7 @@ export async function openEtcdStore({ onContact, keptEntries, ...settings }: Etc
         await askForTurn();
         continue;
       }
-      const [last, { commits, answer, hasConflict }] = [copy.position, judge(batch, copy.state)];
+      const [last, { commits, answer, hasConflict }] = [copy.position, judge(batch, copy.records.state)];
       hasLost = true;
       // Its caller will plan it again, and needs the turn for that.
       if (isLong && hasConflict && !hasTurn()) continue;
@@ -113,6 +111,7 @@ export async function openEtcdStore({ onContact, keptEntries, ...settings }: Etc
         if (!(await append(entry, writes))) continue;
       }
       answer();
+      folding ??= fold();
       return;
     }
   }
@@ -123,44 +122,12 @@ export async function openEtcdStore({ onContact, keptEntries, ...settings }: Etc
     folding = undefined;
   }
 
-  async function writeAll(): Promise<void> {
-    await nextTurn();
-    while (queue.length > 0) {
-      const batch = queue;
-      queue = [];
-      try {
-        await writeBatch(batch);
-        folding ??= fold();
-      } catch (thrown) {
-        for (const { reject } of batch) reject(thrown);
-      }
-    }
-    writing = undefined;
-  }
-
-  const commit: Store['commit'] = (changes) =>
-    new Promise((resolve, reject) => {
-      if (closing) throw new Error('the store is closed');
-      queue.push({ writes: writesOf(changes), resolve, reject });
-      writing ??= writeAll();
-    });
-
-  async function close(): Promise<void> {
-    await writing;
+  async function release(): Promise<void> {
     await folding;
     follower.stop();
     etcd.close();
   }
 
-  return {
-    commit,
-    put: (key, value, options) => commit([{ key, value, ifRevision: options?.ifRevision }]),
-    delete: (key, options) => commit([{ key, delete: true, ifRevision: options?.ifRevision }]),
-    get: async (key) => copy.get(key),
-    list: async (prefix) => copy.list(prefix),
-    watch: async (prefix, watcher) => copy.watch(prefix, watcher),
-    sync: follower.sync,
-    isCurrent: follower.isCurrent,
-    close: () => (closing ??= close()),
-  };
+  const { sync, isCurrent } = follower;
+  return { ...copy.records.reads, ...queueWrites(writeBatch, release), sync, isCurrent };
 }

@@ -1,6 +1,7 @@
-import { open, rename, stat, writeFile } from 'node:fs/promises';
+import { open, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { type Commit, JOURNAL_FILE, journalLine, SNAPSHOT_FILE, type State, snapshotPieces } from './state-files.js';
+import { type Commit, type State, snapshotPieces } from './state.js';
+import { JOURNAL_FILE, journalLine, SNAPSHOT_FILE } from './state-files.js';
 
 const FILE_MODE = 0o600;
 /** The journal is folded into a new snapshot once it is longer than the last one, and than this. */
@@ -27,7 +28,11 @@ export async function openJournal(folder: string, state: State): Promise<Journal
 
   async function fold(): Promise<void> {
     const draft = join(folder, `.${SNAPSHOT_FILE}.new`);
-    await writeFile(draft, snapshotPieces(state), { mode: FILE_MODE, flush: true });
+    await writeFile(draft, snapshotPieces(state), { mode: FILE_MODE, flush: true }).catch(async (thrown) => {
+      // On a full disk, it would hold the last of the room.
+      await rm(draft, { force: true });
+      throw thrown;
+    });
     const { size } = await stat(draft);
     await rename(draft, join(folder, SNAPSHOT_FILE));
     await syncFolder(folder);

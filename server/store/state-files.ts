@@ -4,59 +4,15 @@ import { isUtf8 } from 'node:buffer';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { errorCode, type Fault, fault, type Location } from '../source/diagnostic.js';
+import { applyCommit, type Commit, emptyState, FORMAT, type State, stateOf, writesIn, writesText } from './state.js';
+import type { Stored } from './store.js';
 
 export const SNAPSHOT_FILE = 'store.json';
 export const JOURNAL_FILE = 'journal.jsonl';
-const FORMAT = 1;
-
-export interface State {
-  revision: number;
-  /** Values are kept as JSON text, so that no reader or writer can change one afterwards. */
-  records: Map<string, { json: string; revision: number }>;
-}
-
-export interface Commit {
-  revision: number;
-  /** One with no `json` is a deletion. */
-  writes: { key: string; json: string | undefined }[];
-}
-
-interface Fields {
-  key: string;
-  value?: unknown;
-  revision: number;
-}
-
-export function applyCommit(state: State, { revision, writes }: Commit): void {
-  state.revision = revision;
-  for (const { key, json } of writes) {
-    if (json === undefined) state.records.delete(key);
-    else state.records.set(key, { json, revision });
-  }
-}
-
-const PIECE_LENGTH = 32 * 1024;
-
-/** In pieces, so that a large state is never in memory twice. It must not change meanwhile. */
-export function* snapshotPieces({ revision, records }: State): Generator<string> {
-  let [piece, comma] = [`{"format":${FORMAT},"revision":${revision},"records":[`, ''];
-  for (const [key, record] of records) {
-    piece += `${comma}\n{"key":${JSON.stringify(key)},"revision":${record.revision},"value":${record.json}}`;
-    comma = ',';
-    if (piece.length < PIECE_LENGTH) continue;
-    yield piece;
-    piece = '';
-  }
-  yield `${piece}\n]}\n`;
-}
-
-export const snapshotText = (state: State): string => Array.from(snapshotPieces(state)).join('');
-
 const LINE_START = '{"revision":';
 
 export function journalLine({ revision, writes }: Commit): string {
-  const items = writes.map(({ key, json }) => `{"key":${JSON.stringify(key)}${json ? `,"value":${json}` : ''}}`);
-  return `${LINE_START}${revision},"changes":[${items.join(',')}]}\n`;
+  return `${LINE_START}${revision},"changes":${writesText(writes)}}\n`;
 }
 
 function damaged(at: Location, cause: string): Fault {
@@ -79,7 +35,7 @@ function parse(text: string, at: Location): Record<string, unknown> {
 }
 
 const isRevision = (value: unknown): value is number => Number.isSafeInteger(value) && Number(value) >= 0;
-const isKeyedList = (value: unknown): value is Fields[] =>
+const isKeyedList = (value: unknown): value is Stored[] =>
   Array.isArray(value) && value.every((item) => typeof item?.key === 'string');
 
 function parseSnapshot(bytes: Buffer, file: string): State {
@@ -91,14 +47,11 @@ function parseSnapshot(bytes: Buffer, file: string): State {
       'Nothing was changed. Upgrade firesteel, or choose another --state-path.',
     );
   }
-  const isWhole = (record: Fields) => isRevision(record.revision) && record.value !== undefined;
+  const isWhole = (record: Stored) => isRevision(record.revision) && record.value !== undefined;
   if (format !== FORMAT || !isRevision(revision) || !isKeyedList(records) || !records.every(isWhole)) {
     throw damaged({ file }, 'it is not a list of records with a format and a revision');
   }
-  return {
-    revision,
-    records: new Map(records.map(({ key, value, revision }) => [key, { json: JSON.stringify(value), revision }])),
-  };
+  return stateOf(revision, records);
 }
 
 function replayJournal(state: State, bytes: Buffer, file: string): void {
@@ -113,7 +66,7 @@ function replayJournal(state: State, bytes: Buffer, file: string): void {
     if (revision > state.revision + 1) throw damaged(at, `commit ${state.revision + 1} is missing`);
     // A crash after a new snapshot leaves the lines that went into it.
     if (revision <= state.revision) continue;
-    applyCommit(state, { revision, writes: changes.map(({ key, value }) => ({ key, json: JSON.stringify(value) })) });
+    applyCommit(state, { revision, writes: writesIn(changes) });
   }
   if (!LINE_START.startsWith(torn.slice(0, LINE_START.length))) {
     throw damaged({ file, line: lines.length + 1 }, 'this line is not a commit');
@@ -133,7 +86,7 @@ async function readIfThere(file: string): Promise<Buffer | undefined> {
 export async function readState(folder: string): Promise<State> {
   const [snapshotFile, journalFile] = [join(folder, SNAPSHOT_FILE), join(folder, JOURNAL_FILE)];
   const snapshot = await readIfThere(snapshotFile);
-  const state = snapshot === undefined ? { revision: 0, records: new Map() } : parseSnapshot(snapshot, snapshotFile);
+  const state = snapshot === undefined ? emptyState() : parseSnapshot(snapshot, snapshotFile);
   const journal = (await readIfThere(journalFile)) ?? Buffer.alloc(0);
   if (snapshot === undefined && journal.length > 0)
     throw damaged({ file: journalFile }, `${SNAPSHOT_FILE} is missing beside it`);

@@ -1,8 +1,10 @@
 import { stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { fault } from '../source/diagnostic.js';
-import { readState, SNAPSHOT_FILE, type State } from './state-files.js';
-import type { Store, Stored } from './store.js';
+import { Records } from './records.js';
+import { emptyState, type State } from './state.js';
+import { readState, SNAPSHOT_FILE } from './state-files.js';
+import type { Store } from './store.js';
 
 const snapshotStamp = (folder: string) =>
   stat(join(folder, SNAPSHOT_FILE)).then(
@@ -25,23 +27,7 @@ async function readSteadily(folder: string): Promise<State> {
  * nothing, and refuses each write. Throws a Fault, or the system's error.
  */
 export async function readOnlyStore(folder: string | undefined): Promise<Store> {
-  const records: State['records'] = folder === undefined ? new Map() : (await readSteadily(folder)).records;
-  const list = (prefix: string): Stored[] =>
-    Array.from(records)
-      .filter(([key]) => key.startsWith(prefix))
-      .sort(([a], [b]) => (a < b ? -1 : 1))
-      .map(([key, { json, revision }]) => ({ key, value: JSON.parse(json), revision }));
+  const { reads } = new Records(folder === undefined ? emptyState() : await readSteadily(folder));
   const refuse = () => Promise.reject(fault(undefined, 'the state folder cannot be written'));
-  return {
-    get: async (key) => list(key).find((record) => record.key === key),
-    list: async (prefix) => list(prefix),
-    async watch(prefix, watcher) {
-      watcher(list(prefix));
-      return () => {};
-    },
-    put: refuse,
-    delete: refuse,
-    commit: refuse,
-    async close() {},
-  };
+  return { ...reads, put: refuse, delete: refuse, commit: refuse, async close() {} };
 }

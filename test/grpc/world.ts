@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { pino } from 'pino';
 import { createBootService } from '../../server/boot/boot-service.js';
 import { Catalog } from '../../server/catalog/catalog.js';
+import { createEditor } from '../../server/catalog/editor.js';
 import { startGrpc } from '../../server/grpc/server.js';
 import { connect, folderWith, makeTls, serverFiles } from './setup.js';
 
@@ -20,7 +21,7 @@ export async function serve(t, files = {}, { tls = undefined, ...options } = {})
     host: '127.0.0.1',
     port: 0,
     tls: serverFiles(folder),
-    catalog,
+    editor: createEditor(catalog),
     boot,
     log,
     ...options,

@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { readdirSync, readFileSync, statSync, symlinkSync } from 'node:fs';
 import { open as openFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
@@ -73,6 +73,13 @@ t.test('a write that the disk refuses is not made, and the next is', async (t) =
   await store.put('after', 3);
   t.equal(await store.get('refused'), undefined);
   t.strictSame([...(await readState(folder)).records.keys()], ['before', 'after']);
+});
+
+t.test('a snapshot that does not fit leaves nothing of itself behind', async (t) => {
+  const folder = dataDirectory(t);
+  symlinkSync('/dev/full', join(folder, '.store.json.new'));
+  await t.rejects(openFileStore(folder), /cannot be written \(ENOSPC/);
+  t.strictSame(readdirSync(folder), ['journal.jsonl']);
 });
 
 const SNAPSHOT = '{"format":1,"revision":1,"records":[{"key":"a","revision":1,"value":1}]}\n';

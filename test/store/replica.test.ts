@@ -1,3 +1,4 @@
+import { status } from '@grpc/grpc-js';
 import t from 'tap';
 import { parseRange } from '../../server/app/dhcp-flags.js';
 import { dhcpSettings } from '../../server/app/dhcp-settings.js';
@@ -5,6 +6,7 @@ import { createEditor } from '../../server/catalog/editor.js';
 import { mirrorCatalog } from '../../server/catalog/mirror.js';
 import { sharedBook } from '../../server/netboot/lease-book.js';
 import { openEtcdStore } from '../../server/store/etcd-store.js';
+import { connect, makeTls } from '../grpc/setup.js';
 import { leaseServer, NIC } from '../netboot/lease-server.js';
 import { dataDirectory, macOf, profileIn } from '../support/data.js';
 import { ETCD_PROGRAMS, startEtcd, startRelay } from '../support/etcd.js';
@@ -81,7 +83,7 @@ t.test('two replicas', needs(ETCD_PROGRAMS), async (t) => {
 
     relay.mend();
     await b.logged(/etcd is back/);
-    t.equal((await b.api('GET', `/machines/${macOf(3)}`)).body.state, 'installed');
+    t.ok(await eventually(async () => (await b.api('GET', `/machines/${macOf(3)}`)).body.state === 'installed'));
 
     const machines = Array.from({ length: 10_000 }, (_, n) => ({
       macs: [macOf(100 + n)],
@@ -91,6 +93,30 @@ t.test('two replicas', needs(ETCD_PROGRAMS), async (t) => {
     t.ok(await eventually(async () => (await b.api('GET', `/machines/${macOf(10_099)}`)).status === 200));
     b.child.kill('SIGTERM');
     t.equal((await b.exited)[0], 0);
+  });
+
+  t.test('take puts over gRPC, and refuse them as unavailable once the store is gone', async (t) => {
+    const tls = await makeTls();
+    const files = ['--ca-file', `${tls}/ca.crt`, '--cert-file', `${tls}/server.crt`, '--key-file', `${tls}/server.key`];
+    const start = async () => {
+      const replica = await startReplica(t, etcd.url('grpc'), ['--rpc-address', '127.0.0.1:0', ...files]);
+      const { call, close } = connect(replica.ready.grpc.split(':')[1], tls);
+      t.teardown(close);
+      return { ...replica, call };
+    };
+    const [a, b] = await Promise.all([start(), start()]);
+    const config = Buffer.of(0xff, 0, 0xfe);
+    await a.call('GroupPut', { group: { id: 'one', profile: 'db', selector: { mac: macOf(1) } } });
+    await a.call('GenericPut', { name: 'bytes', config });
+    await b.call('ProfilePut', { profile: { id: 'db', ...FILES['profiles/db.json'] } });
+    t.equal(profileIn((await b.script(1)).body), 'db', 'a put builds on those that another replica took');
+    t.strictSame(await b.call('GenericGet', { name: 'bytes' }), { config });
+    await a.call('ProfileDelete', { id: 'db' });
+    await t.rejects(b.call('ProfileDelete', { id: 'db' }), { code: status.NOT_FOUND });
+
+    await etcd.control('del', '--prefix', '/grpc/');
+    await t.rejects(a.call('GroupDelete', { id: 'one' }), { code: status.UNAVAILABLE, details: /gone from etcd/ });
+    t.has(await a.call('GroupGet', { id: 'one' }), { group: { profile: 'db' } });
   });
 
   t.test('store no file that a folder could not hold', async (t) => {
