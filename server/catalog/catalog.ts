@@ -3,7 +3,7 @@ import type { Entry, Reference } from '../model/entry.js';
 import { type Group, parseGroup } from '../model/group.js';
 import type { Os } from '../model/os.js';
 import { CONFIG_FOLDERS, type ConfigFolder, type Profile, parseProfile } from '../model/profile.js';
-import { type Diagnostic, fault } from '../source/diagnostic.js';
+import { type Diagnostic, error, Fault } from '../source/diagnostic.js';
 import type { SourceFile } from '../source/source-file.js';
 import { didYouMean } from '../source/suggest.js';
 import { type MustacheTemplate, parseMustache } from '../template/mustache.js';
@@ -114,7 +114,9 @@ export class Catalog {
     if (loaded?.value) return loaded.value;
     if (loaded?.fault) throw loaded.fault;
     const meant = didYouMean(name.replace(`${folder}/`, ''), files.names());
-    throw fault(at(), `there is no file "${name}" in ${folder}/`, meant ?? 'Create it there, or correct the name.');
+    const hint = meant ?? 'Create it there, or correct the name.';
+    const missing = error(at(), `there is no file "${name}" in ${folder}/`, hint);
+    throw new Fault([...(files.fault?.diagnostics ?? []), missing]);
   }
 
   /** Errors of group files of which nobody can tell whose they are. */

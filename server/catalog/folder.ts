@@ -1,5 +1,5 @@
-import { type Dirent, lstatSync, readdirSync, type Stats, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { type Dirent, lstatSync, readdirSync, realpathSync, type Stats, statSync } from 'node:fs';
+import { join, sep } from 'node:path';
 import { attempt, errorCode, Fault, fault } from '../source/diagnostic.js';
 import { readSourceFile, type SourceFile } from '../source/source-file.js';
 
@@ -14,7 +14,7 @@ export interface Loaded<T> {
 }
 
 /** Told of each place that a scan is about to read, so that it can watch there first and miss no change. */
-export interface ScanObserver {
+interface ScanObserver {
   directory(path: string, prefix: string): void;
   link(path: string): void;
 }
@@ -38,9 +38,9 @@ const UNREADABLE = 'unreadable';
 
 export const isAbsent = (thrown: unknown) => errorCode(thrown) === 'ENOENT' || errorCode(thrown) === 'ENOTDIR';
 
-function statOf(path: string): Stats | undefined {
+function statOf(path: string, stat: (path: string) => Stats = statSync): Stats | undefined {
   try {
-    return statSync(path);
+    return stat(path);
   } catch {
     return undefined;
   }
@@ -53,7 +53,7 @@ export class Folder<T> {
   readonly name: string;
   readonly path: string;
   readonly loaded = new Map<string, Loaded<T>>();
-  /** Set while the folder cannot be listed. What was loaded from it stays. */
+  /** Set while the folder or a subfolder cannot be listed. What was loaded from there stays. */
   fault: Fault | undefined;
   readonly #options: FolderOptions<T>;
   readonly #stamps = new Map<string, string>();
@@ -62,6 +62,8 @@ export class Folder<T> {
   readonly #gone = new Set<string>();
   /** Subfolders and links, whose changes a look at one file cannot follow. */
   #indirect = new Set<string>();
+  /** The stamp of each link itself. In a tree that Butane embeds, a link counts whatever it leads to. */
+  #links = new Map<string, string>();
   /** The stamps of files that this process wrote and has loaded already. */
   readonly #adopted = new Map<string, string>();
   readonly #listeners: Pick<FolderOptions<T>, 'changed'>[];
@@ -81,6 +83,15 @@ export class Folder<T> {
     return this.#stamps.keys();
   }
 
+  links(): string[] {
+    return Array.from(this.#links.keys());
+  }
+
+  /** Whether a file that was asked for is this one, or lies beneath it. */
+  leadsToWanted(name: string): boolean {
+    return Array.from(this.#wanted).some((wanted) => `${wanted}/`.startsWith(`${name}/`));
+  }
+
   accepts(name: string): boolean {
     return this.#options.accepts(name);
   }
@@ -94,6 +105,7 @@ export class Folder<T> {
   want(name: string): Loaded<T> | undefined {
     if (!this.#wanted.has(name)) {
       this.#wanted.add(name);
+      if (!this.#stamps.has(name) && this.links().some((link) => name.startsWith(`${link}/`))) this.scan();
       if (this.#stamps.has(name) && !this.loaded.has(name)) this.loaded.set(name, this.#read(name));
     }
     return this.loaded.get(name);
@@ -103,20 +115,31 @@ export class Folder<T> {
   scan(observer?: ScanObserver): void {
     const unseen = new Set(this.#stamps.keys());
     const indirect = new Set<string>();
+    const links = new Map<string, string>();
+    let unlisted: Fault | undefined;
     const visit = (prefix: string, ancestors: number[]) => {
       const directory = join(this.path, prefix);
       observer?.directory(directory, prefix);
-      for (const entry of listing(directory)) {
+      const entries = listing(directory, join(this.name, prefix));
+      if (entries instanceof Fault) {
+        unlisted ??= entries;
+        for (const name of unseen) if (name.startsWith(prefix)) unseen.delete(name);
+        return;
+      }
+      for (const entry of entries) {
         const name = prefix + entry.name;
         // Kubernetes keeps the real files of a mounted ConfigMap in folders named ..data and ..DATE.
         if (entry.name.startsWith('..') || entry.name === '.git') continue;
         const path = join(directory, entry.name);
         if (!entry.isFile()) indirect.add(name);
-        if (entry.isSymbolicLink()) observer?.link(path);
+        if (entry.isSymbolicLink()) {
+          observer?.link(path);
+          links.set(name, stampOf(statOf(path, lstatSync)));
+        }
         const stats = statOf(path);
         if (stats?.isDirectory()) {
           const descends = this.#options.deep && ancestors.length < MAX_FOLDER_DEPTH && !ancestors.includes(stats.ino);
-          if (descends) visit(`${name}/`, [...ancestors, stats.ino]);
+          if (descends && (!links.has(name) || this.#follows(name))) visit(`${name}/`, [...ancestors, stats.ino]);
         } else if (this.#options.accepts(name) && (stats ? stats.isFile() : entry.isSymbolicLink())) {
           unseen.delete(name);
           this.#gone.delete(name);
@@ -124,17 +147,12 @@ export class Folder<T> {
         }
       }
     };
-    try {
-      observer?.link(this.path);
-      visit('', [statOf(this.path)?.ino ?? 0]);
-    } catch (thrown) {
-      if (!errorCode(thrown)) throw thrown;
-      this.fault = fault({ file: this.name }, (thrown as Error).message, 'Let the user that runs firesteel read it.');
-      return;
-    }
-    this.fault = undefined;
-    this.#indirect = indirect;
+    observer?.link(this.path);
+    visit('', [statOf(this.path)?.ino ?? 0]);
+    const relinked = [...links.keys(), ...this.links()].find((name) => links.get(name) !== this.#links.get(name));
+    [this.fault, this.#indirect, this.#links] = [unlisted, indirect, links];
     for (const name of unseen) this.#gone.add(name);
+    if (relinked && !this.#options.eager) this.#changed(relinked, undefined, undefined);
   }
 
   /** Reads one file again. False if that is not enough, and the folder needs a scan. */
@@ -172,6 +190,16 @@ export class Folder<T> {
     this.#adopted.set(name, stamp);
   }
 
+  /** A link in a tree is meant for the machine. Here it may lead to all of /usr or /run, which no scan should walk. */
+  #follows(link: string): boolean {
+    if (this.#options.eager || this.leadsToWanted(link)) return true;
+    try {
+      return realpathSync(join(this.path, link)).startsWith(realpathSync(this.path) + sep);
+    } catch {
+      return false;
+    }
+  }
+
   #changed(name: string, now: Loaded<T> | undefined, before: Loaded<T> | undefined): void {
     for (const listener of this.#listeners) listener.changed(name, now, before);
   }
@@ -197,11 +225,11 @@ export class Folder<T> {
   }
 }
 
-function listing(directory: string): Dirent[] {
+function listing(directory: string, name: string): Dirent[] | Fault {
   try {
     return readdirSync(directory, { withFileTypes: true });
   } catch (thrown) {
     if (isAbsent(thrown)) return [];
-    throw thrown;
+    return fault({ file: name }, (thrown as Error).message, 'Let the user that runs firesteel read it.');
   }
 }

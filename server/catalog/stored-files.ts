@@ -1,12 +1,13 @@
 // A catalog's files as records of a store.
 import { isUtf8 } from 'node:buffer';
-import { randomBytes } from 'node:crypto';
 import { mkdirSync, readFileSync, renameSync, rmdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { z } from 'zod';
-import { fault } from '../source/diagnostic.js';
+import { errorCode, fault } from '../source/diagnostic.js';
 import type { Change } from '../store/store.js';
 import type { Catalog } from './catalog.js';
+import { temporaryBeside } from './editor-disk.js';
+import type { Folder } from './folder.js';
 
 export const CATALOG_PREFIX = 'catalog/';
 /** Each change is made on condition that this key is as it was, so all that the change was based on is too. */
@@ -36,16 +37,31 @@ export function fileRecord(bytes: Uint8Array, executable: boolean): StoredFile {
 
 export const catalogHead = (ifRevision: number): Change => ({ key: CATALOG_HEAD, value: {}, ifRevision });
 
-/** The files that a catalog has found, by their keys. */
+function readRecord(folder: Folder<unknown>, name: string): StoredFile {
+  const path = join(folder.path, name);
+  try {
+    return fileRecord(readFileSync(path), (statSync(path).mode & EXECUTABLE_BITS) !== 0);
+  } catch (thrown) {
+    const hint = 'Let this user read it, or remove it. If it is a link, check its target.';
+    throw fault({ file: `${folder.name}/${name}` }, `cannot be read (${errorCode(thrown)})`, hint);
+  }
+}
+
+/** A record holds what a link leads to. From a tree, machines would get that file of this host in place of the link. */
+function refuseTreeLinks(folder: Folder<unknown>): void {
+  const link = folder.links().find((name) => name.includes('/') && !folder.leadsToWanted(name));
+  if (!link) return;
+  const hint = 'If it is in a tree, write it under storage.links instead. Else put a copy in its place.';
+  throw fault({ file: `${folder.name}/${link}` }, 'this is a link, which the store cannot hold', hint);
+}
+
+/** The files that a catalog has found, by their keys. Throws a Fault. */
 export function filesOf(catalog: Catalog): Map<string, StoredFile> {
+  refuseTreeLinks(catalog.configFiles.ignition);
   const files = new Map<string, StoredFile>();
   for (const folder of catalog.folders) {
     if (folder.fault) throw folder.fault;
-    for (const name of folder.names()) {
-      const path = join(folder.path, name);
-      const record = fileRecord(readFileSync(path), (statSync(path).mode & EXECUTABLE_BITS) !== 0);
-      files.set(`${CATALOG_PREFIX}${folder.name}/${name}`, record);
-    }
+    for (const name of folder.names()) files.set(`${CATALOG_PREFIX}${folder.name}/${name}`, readRecord(folder, name));
   }
   return files;
 }
@@ -64,7 +80,7 @@ function writeFile(path: string, { encoding, content, executable }: StoredFile, 
   const old = statSync(path, { throwIfNoEntry: false });
   if (!old) mkdirSync(dirname(path), { recursive: true });
   const mode = ((old?.mode ?? NEW_FILE_MODE) & READ_WRITE_BITS) | (executable ? OWNER_EXECUTES : 0);
-  const draft = join(dirname(path), `.put-${randomBytes(8).toString('hex')}~`);
+  const draft = temporaryBeside(path);
   try {
     writeFileSync(draft, Buffer.from(content, encoding), { mode, flush: isDurable });
     renameSync(draft, path);
