@@ -23,5 +23,8 @@ export function parseConfigTemplate(folder: ConfigFolder, file: SourceFile, part
   }
   if (!mustache) return { format, render: parseGoTemplate(file).render };
   const template = parseMustache(file);
-  return { format, render: (variables) => renderMustache(template, variables, partials) };
+  return {
+    format,
+    render: (variables) => renderMustache(template, variables, partials, { isYaml: format === 'butane' }),
+  };
 }

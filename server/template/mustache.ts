@@ -9,7 +9,7 @@ type Node =
   | { type: 'text'; offset: number; text: string }
   | { type: 'variable'; offset: number; path: string[] }
   | { type: 'section'; offset: number; path: string[]; inverted: boolean; body: Node[] }
-  | { type: 'partial'; offset: number; name: string; indent: string };
+  | { type: 'partial'; offset: number; name: string; indent: string | undefined };
 
 export interface MustacheTemplate {
   file: SourceFile;
@@ -19,7 +19,7 @@ export interface MustacheTemplate {
 /** Finds a partial by its name, or gives undefined. */
 export type Partials = (name: string) => MustacheTemplate | undefined;
 
-const GO_ACTION = /^(?:-\s|\.\S|\$\w*\.|(?:if|range|with|define|template|block|index|printf) )|^(?:end|else)$/;
+const GO_ACTION = /^(?:-\s|\.\S|\$\w*\.|(?:if|range|with|define|template|block|index|printf) )|^else$/;
 
 function pathOf(name: string, file: SourceFile, offset: number): string[] {
   if (GO_ACTION.test(name)) {
@@ -31,12 +31,12 @@ function pathOf(name: string, file: SourceFile, offset: number): string[] {
   return name === '.' ? [] : name.split('.');
 }
 
-/** The white space before a tag that has its line to itself. */
-function standaloneIndent(text: string, start: number, end: number): string {
+/** The white space before a tag, if that has its line to itself. */
+function standaloneIndent(text: string, start: number, end: number): string | undefined {
   const before = text.slice(text.lastIndexOf('\n', start) + 1, start);
   const restOfLine = /[ \t]*(?:\r?\n|$)/y;
   restOfLine.lastIndex = end;
-  return before.trim() === '' && restOfLine.test(text) ? before : '';
+  return before.trim() === '' && restOfLine.test(text) ? before : undefined;
 }
 
 function nodesOf(tokens: Mustache.TemplateSpans, file: SourceFile, depth: number): Node[] {
@@ -114,8 +114,18 @@ function itemsOf(value: Value): Value[] {
   return (value instanceof RequestText ? value.text : value) ? [value] : [];
 }
 
-/** Renders strictly: a variable that is not set is a Fault. Nothing is escaped; the spans say what is a value. */
-export function renderMustache(template: MustacheTemplate, variables: Variables, partials: Partials): Span[] {
+/**
+ * Renders strictly: a variable that is not set is a Fault. Nothing is escaped; the spans say what is a value.
+ *
+ * Mustache's spec drops the line break after a partial's tag, so a partial that was saved without a last one runs on
+ * into the next line. `isYaml` supplies it, since there the two lines would become one value without a word.
+ */
+export function renderMustache(
+  template: MustacheTemplate,
+  variables: Variables,
+  partials: Partials,
+  { isYaml = false } = {},
+): Span[] {
   const output = new Output();
   const scopes: Value[] = [variables];
   let atLineStart = true;
@@ -174,7 +184,8 @@ export function renderMustache(template: MustacheTemplate, variables: Variables,
           const hint = 'Does this partial include itself?';
           throw fault(file.locate(node.offset), `partials are nested more than ${MAX_DEPTH} deep`, hint);
         }
-        walk(partial.nodes, partial.file, indent + node.indent, depth + 1);
+        walk(partial.nodes, partial.file, indent + (node.indent ?? ''), depth + 1);
+        if (isYaml && node.indent !== undefined && !atLineStart) write('\n', 'source', file, node.offset, '');
       } else {
         const items = itemsOf(resolve(node, file));
         if (node.inverted && items.length === 0) walk(node.body, file, indent, depth + 1);

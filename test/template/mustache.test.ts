@@ -8,9 +8,9 @@ import { parseMustache, renderMustache } from '../../server/template/mustache.js
 import { RequestText } from '../../server/template/template.js';
 import { holds } from '../support/property.js';
 
-function spansOf(text, variables = {}, partials = {}) {
+function spansOf(text, variables = {}, partials = {}, options = {}) {
   const find = (name) => (name in partials ? parseMustache(new SourceFile(name, partials[name])) : undefined);
-  return renderMustache(parseMustache(new SourceFile('t', text)), variables, find);
+  return renderMustache(parseMustache(new SourceFile('t', text)), variables, find, options);
 }
 
 function render(...input) {
@@ -52,13 +52,22 @@ t.test('partials', async (t) => {
   t.match(render('{{> bad}}', {}, partials), /^bad:2:1: /);
 });
 
+t.test('in YAML, a partial with no last line break does not run on into the next line', async (t) => {
+  const text = 'l:\n  {{> p}}\n  - c\nm: {{> word}}!\n';
+  for (const p of ['- a\n- {{b}}', '- a\n- {{b}}\n', '- a\n- b\n{{! no more }}']) {
+    t.equal(render(text, { b: 'b' }, { p, word: 'w' }, { isYaml: true }), 'l:\n  - a\n  - b\n  - c\nm: w!\n');
+  }
+  t.equal(render('|\n{{> p}}\n|', {}, { p: '>' }), '|\n>|', "other text follows Mustache's spec");
+});
+
 t.test('syntax faults point at the tag', async (t) => {
   t.match(render('a\n{{b\nc'), /^t:2:1: this tag is never closed/);
   t.match(render('a\n{{#b}}\nc\n'), /^t:2:1: section "b" is never closed/);
   t.match(render('a\r{{b}}\r'), /lines end in CR alone/);
   t.match(render('a\n{{/b}}'), /^t:2:1: section "b" was never opened/);
-  for (const text of ['{{.host}}', '{{ if .x }}', '{{- x}}', '{{end}}'])
+  for (const text of ['{{.host}}', '{{ if .x }}', '{{- x}}', '{{else}}'])
     t.match(render(text), /is Go template syntax/, text);
+  t.equal(render('{{start}}-{{end}}', { start: 1, end: 9 }), '1-9');
   t.equal(render('{{=<% %>=}}{{.Names}} <%a%>', { a: 1 }), '{{.Names}} 1');
 });
 
