@@ -31,7 +31,7 @@ const keyOf = (os: Os, arch: Architecture): string => `${os.name}/${os.channel}/
 
 function readText(file: string): string | undefined {
   try {
-    return readFileSync(file, 'utf8');
+    return new TextDecoder().decode(readFileSync(file));
   } catch (thrown) {
     if (errorCode(thrown) === 'ENOENT' || errorCode(thrown) === 'ENOTDIR') return undefined;
     throw fault({ file }, `cannot be read (${errorCode(thrown)})`, 'Let the user that runs firesteel read it.');

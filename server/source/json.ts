@@ -6,7 +6,7 @@ import {
   printParseErrorCode,
   visit,
 } from 'jsonc-parser';
-import { fault, type Location } from './diagnostic.js';
+import { type Fault, fault, type Location } from './diagnostic.js';
 import type { SourceText } from './source-file.js';
 import { joinSpans, type Span, staysText } from './spans.js';
 
@@ -32,6 +32,22 @@ const SYNTAX: Record<string, [message: string, hint?: string]> = {
   InvalidEscapeCharacter: ['this text has an unknown escape', 'Write a backslash as \\\\.'],
   InvalidCharacter: ['this text holds a control character', 'Write a tab as \\t.'],
 };
+
+/** What was typed or pasted where the parser gave up, which says more than the parser's own reason. */
+const SLIPS: [pattern: RegExp, message: string, hint: string][] = [
+  [/```/y, 'this is a Markdown fence', 'Remove the lines of backquotes.'],
+  [/\u00a0/y, 'this is a no-break space, as web pages have', 'Type a plain space.'],
+  [/(?<=[\s:,[]0)\d/y, 'a number cannot start with 0', 'JSON has no octal: the mode 0644 is 420. Put text in quotes.'],
+  [/#/y, 'this is not a comment in JSON', 'Start a comment with //.'],
+];
+
+function syntaxFault(code: ParseErrorCode, offset: number, source: SourceText): Fault {
+  for (const [pattern, message, hint] of SLIPS) {
+    pattern.lastIndex = offset;
+    if (pattern.test(source.text)) return fault(source.locate(offset), message, hint);
+  }
+  return fault(source.locate(offset), ...(SYNTAX[printParseErrorCode(code)] ?? ['this is not valid JSON']));
+}
 
 export function isJsonObject(value: unknown): value is JsonObject {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
@@ -72,7 +88,7 @@ export function parseJson(source: SourceText): Json {
         add(typed && /^-?\d{1,100}$/.test(typed) ? BigInt(typed) : value);
       },
       onError(code: ParseErrorCode, offset) {
-        throw fault(source.locate(offset), ...(SYNTAX[printParseErrorCode(code)] ?? ['this is not valid JSON']));
+        throw syntaxFault(code, offset, source);
       },
     },
     { allowTrailingComma: true },

@@ -97,6 +97,13 @@ t.test('a damaged or newer pin file is neither overwritten nor taken for no pin'
   t.strictSame(mirror.requests, []);
 });
 
+t.test('a pin file that was edited on Windows is read', async (t) => {
+  const { library, assetsPath } = await setUp(t, [CURRENT]);
+  const text = '\ufeff{ "format": 1,\r\n  "pins": { "flatcar/stable/x86_64": "1.2.3" } }\r\n';
+  put(join(assetsPath, '.firesteel/pins.json'), text);
+  t.equal(library().pinned(CURRENT, 'x86_64').version, '1.2.3');
+});
+
 t.test('a current folder that was filled by hand is used, and never mixed with a download', async (t) => {
   const { mirror, library, assetsPath } = await setUp(t, [CURRENT]);
   const assets = library();

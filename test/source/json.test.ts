@@ -21,6 +21,10 @@ t.test('faults name the line and the cause', async (t) => {
   t.equal(complaint('{\r\n"a": 1,\r\n"a": 2}'), 'a.json:3:1: "a" is given twice');
   t.equal(complaint('{"a": {'), 'a.json:1:8: a closing } is missing');
   t.equal(complaint(' \n'), 'a.json:1:1: the file is empty');
+  t.equal(complaint('{"mode": 0644}'), 'a.json:1:11: a number cannot start with 0');
+  t.equal(complaint('{\n\u00a0 "a": 1}'), 'a.json:2:1: this is a no-break space, as web pages have');
+  t.equal(complaint('```json\n{}\n```'), 'a.json:1:1: this is a Markdown fence');
+  t.equal(complaint('{ # why\n}'), 'a.json:1:3: this is not a comment in JSON');
   t.match(complaint('['.repeat(100_000)), /nested more than 100 levels/);
 });
 
