@@ -1,46 +1,115 @@
 import { join } from 'node:path';
-import { administered, PROFILES } from '../admin/setup.js';
-import { macOf, writeFiles } from '../support/data.js';
+import { administered } from '../admin/setup.js';
+import { macOf, newSshKey } from '../support/data.js';
+import { firesteel } from '../support/firesteel.js';
 
 const FLEETS = [10, 10_000];
 const ROUNDS = 3;
+/** Machines that no group names, for claims and assignments. */
+const SPARES = 20;
+
+const numbers = (length) => Array.from({ length }, (_, n) => n);
+const groupOf = (n) => ({ profile: 'node', selector: { mac: macOf(n) }, metadata: { hostname: `node${n}` } });
+const PROFILE = { os: { name: 'flatcar' }, ignition_id: 'node.bu.mustache', ssh_authorized_keys: [newSshKey('ops')] };
+const BUTANE = `variant: flatcar
+version: 1.0.0
+storage:
+  files:
+    - path: /etc/hostname
+      contents: { inline: "{{hostname}}" }
+`;
+
+/** A group for each machine, and the sheet that describes them. */
+function fleetOf(size) {
+  const rows = numbers(size + SPARES).map((n) => `node${n},${macOf(n)},zone${n % 3},r${n >> 5},32,128GB`);
+  return {
+    ...Object.fromEntries(numbers(size).map((n) => [`groups/node${n}.json`, groupOf(n)])),
+    'profiles/node.json': { ...PROFILE, metadata: { hostname: 'spare' } },
+    'ignition/node.bu.mustache': BUTANE,
+    'machines.csv': ['name,mac,zone,rack,cpus,memory', ...rows].join('\n'),
+  };
+}
 
 async function millisecondsOf(work) {
   const started = performance.now();
   const { status, stderr, body } = await work();
-  if (status !== 0 && status !== 200) throw new Error(stderr ?? JSON.stringify(body));
+  if (status !== 0 && !(status >= 200 && status < 300)) throw new Error(stderr ?? JSON.stringify(body));
   return performance.now() - started;
 }
 
-async function medianOf(work) {
-  const times = [];
-  for (let round = 0; round < ROUNDS; round++) times.push(await millisecondsOf(() => work(round)));
-  return times.sort((a, b) => a - b)[ROUNDS >> 1];
+/** `#` in a name stands for the round, so that each round changes something. */
+function worksOn({ run, api, call, data }, size) {
+  const command = (line) => (round) => run(...line.replaceAll('#', round).split(' '));
+  const route = (line, body, headers) => (round) =>
+    api(...line.replaceAll('#', round).split(' '), body && JSON.stringify(body).replaceAll('#', round), headers);
+  const [group, profile] = [groupOf(7), PROFILE].map((entry) => ({ text: JSON.stringify({ ...entry, name: '#' }) }));
+  const saveGroup = route('PUT /groups/node7', group, { 'if-match': '*' });
+  return {
+    '--help': () => firesteel(['--help']),
+    validate: command('validate --offline'),
+    explain: command(`explain ${macOf(7)} --offline`),
+    'assets list': command('assets list --offline'),
+    ui: command('ui'),
+    'machines import, unchanged': () => run('machines', 'import', join(data, 'machines.csv')),
+    'machines list': command('machines list'),
+    'machines list --json': command('machines list --json'),
+    'machines export': command('machines export'),
+    'machines show': command('machines show node7'),
+    'machines add': command('machines add 02:00:00:00:00:0#'),
+    'machines label': command('machines label node7 round=#'),
+    'machines enroll': command('machines enroll 02:00:00:00:00:0#'),
+    'machines reinstall': command('machines reinstall node#'),
+    'machines forget': command('machines forget 02:00:00:00:00:0#'),
+    'claims create': command('claims create first# --profile node --min-cpus 8'),
+    'claims list': command('claims list'),
+    'claims release': command('claims release first#'),
+    'GET /machines': route('GET /machines'),
+    'GET /machines?view=light': route('GET /machines?view=light'),
+    'GET /machines?search=': route('GET /machines?search=node7&limit=50'),
+    'GET /machines/{machine}': route('GET /machines/node7'),
+    'GET /machines/{machine}/explain': route('GET /machines/node7/explain'),
+    'POST /machines/{machine}/assign': (round) =>
+      api('POST', `/machines/node${size + round}/assign`, { profile: 'node' }),
+    'POST /claims, bound': route('POST /claims', { name: 'bound#', profile: 'node' }),
+    'POST /claims, pending': route('POST /claims', { name: 'big#', profile: 'node', requirements: { minCpus: 99 } }),
+    'GET /claims': route('GET /claims'),
+    'PATCH /machines/{machine}': route('PATCH /machines/node7', { labels: { again: '#' } }),
+    'GET /groups': route('GET /groups'),
+    'GET /profiles': route('GET /profiles'),
+    'POST /groups/{id}/check': route('POST /groups/node7/check', group),
+    'POST /profiles/{id}/check': route('POST /profiles/node/check', profile),
+    'PUT /groups/{id}': saveGroup,
+    'PUT /groups/{id}, then GET /catalog': (round) => saveGroup(ROUNDS + round).then(() => api('GET', '/catalog')),
+    'GET /metrics': () => call('GET', '/metrics'),
+  };
 }
 
 /** A command's time is from its start to its end, so it includes Node's own start. */
-export async function benchAdmin(t) {
-  const rows = [];
-  for (const machines of FLEETS) {
-    const { run, api, call, data, child } = await administered(t, PROFILES);
-    const lines = Array.from({ length: machines }, (_, n) => `node${n},${macOf(n)},zone${n % 3},r${n >> 5},32,128GB`);
-    writeFiles(data, { 'machines.csv': ['name,mac,zone,rack,cpus,memory', ...lines].join('\n') });
-    const note = (work, ours) => rows.push({ work: `${work}, ${machines} machines`, ours, unit: 'ms' });
-    await api('GET', '/claims');
-    note('machines import', await millisecondsOf(() => run('machines', 'import', join(data, 'machines.csv'))));
-    const works = {
-      'machines list': () => run('machines', 'list'),
-      'machines export': () => run('machines', 'export'),
-      'machines show': () => run('machines', 'show', 'node7'),
-      'machines label': (round) => run('machines', 'label', 'node7', `round=${round}`),
-      'claims create': (round) => run('claims', 'create', `claim${round}`, '--profile', 'db', '--min-cpus', '8'),
-      'GET /machines': () => api('GET', '/machines'),
-      'GET /machines?view=light': () => api('GET', '/machines?view=light'),
-      'GET /machines?search=': () => api('GET', '/machines?search=node7&limit=50'),
-      'GET /metrics': () => call('GET', '/metrics'),
-    };
-    for (const [work, once] of Object.entries(works)) note(work, await medianOf(once));
-    child.kill();
+async function timesAt(t, size) {
+  const server = await administered(t, fleetOf(size));
+  await server.api('GET', '/claims');
+  const times = new Map();
+  times.set(
+    'machines import',
+    await millisecondsOf(() => server.run('machines', 'import', join(server.data, 'machines.csv'))),
+  );
+  for (const [name, work] of Object.entries(worksOn(server, size))) {
+    const rounds = [];
+    for (const round of numbers(ROUNDS)) rounds.push(await millisecondsOf(() => work(round)));
+    times.set(name, rounds.sort((a, b) => a - b)[ROUNDS >> 1]);
   }
-  return rows;
+  server.child.kill();
+  return times;
+}
+
+export async function benchAdmin(t) {
+  const [few, many] = FLEETS;
+  const [small, large] = [await timesAt(t, few), await timesAt(t, many)];
+  return Array.from(large, ([name, ours]) => ({
+    work: `${name}, ${many} machines and groups`,
+    ours,
+    unit: 'ms',
+    peer: `${few} of each`,
+    theirs: small.get(name),
+  }));
 }
