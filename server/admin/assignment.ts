@@ -1,4 +1,4 @@
-import { type BootRequest, queryOf } from '../boot/request.js';
+import type { BootRequest } from '../boot/request.js';
 import { jsonText } from '../catalog/editor-json.js';
 import type { MachineDetails } from '../inventory/schemas.js';
 import { compareGroups, parseGroup } from '../model/group.js';
@@ -7,13 +7,14 @@ import { attempt, Fault } from '../source/diagnostic.js';
 import type { EntryDocument } from './catalog-schemas.js';
 import { documentOf } from './entry-routes.js';
 import { refuse, STATUS } from './errors.js';
+import { madeUpRequest } from './explain.js';
 import type { Assignment } from './machine-schemas.js';
 import type { AdminServices } from './services.js';
 
 /** The request that a machine last made for its script, or that it would make. */
 export function requestOf({ id, sent, address = '', architecture }: MachineDetails, origin: string): BootRequest {
   const labels = new Map(Object.entries({ mac: id, ...(architecture && { arch: architecture }), ...sent }));
-  return { labels, address, rawQuery: queryOf(labels), origin: () => origin };
+  return madeUpRequest(labels, address, origin);
 }
 
 /** Makes a group for a machine's MACs, unless the machine would not get it. Throws a Fault. */

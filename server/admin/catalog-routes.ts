@@ -1,4 +1,4 @@
-import { labelsOf, queryOf } from '../boot/request.js';
+import { labelsOf } from '../boot/request.js';
 import type { EntryEditor } from '../catalog/editor.js';
 import type { Folder } from '../catalog/folder.js';
 import type { Group } from '../model/group.js';
@@ -15,7 +15,7 @@ import {
 import type { StatusReader } from './catalog-status.js';
 import { checkGroupText, checkProfileText } from './draft-check.js';
 import { entryRoutes } from './entry-routes.js';
-import { explanationOf } from './explain.js';
+import { explanationOf, madeUpRequest } from './explain.js';
 import { type Route, route } from './route.js';
 import type { AdminServices } from './services.js';
 
@@ -93,7 +93,7 @@ export function catalogRoutes(services: AdminServices, status: StatusReader): Ro
       result: explanationSchema,
       handle({ body: { mac, address = '127.0.0.1', ...body } }) {
         const labels = labelsOf([['mac', mac], ...Object.entries(body.labels ?? {})]);
-        return explanationOf(catalog, boot, { labels, address, rawQuery: queryOf(labels), origin: () => bootOrigin });
+        return explanationOf(catalog, boot, madeUpRequest(labels, address, bootOrigin));
       },
     }),
   ];

@@ -51,7 +51,9 @@ export function validated<T>(schema: z.ZodType<T>, value: unknown, part: 'body' 
     const { message } = (issue.code === 'invalid_key' && issue.issues[0]) || issue;
     const [field, step] = issue.path;
     const index = field === 'machines' && typeof step === 'number' ? step : undefined;
-    return { ...error(undefined, `${issue.path.join('.') || `the ${part}`}: ${message}`, hint), index };
+    // A query's lists are repeated keys, whose places mean nothing.
+    const path = part === 'query' ? issue.path.slice(0, 1) : issue.path;
+    return { ...error(undefined, `${path.join('.') || `the ${part}`}: ${message}`, hint), index };
   };
   throw new ApiFault(STATUS.badRequest, flaw.issues.slice(0, MOST_DIAGNOSTICS).map(problemOf));
 }

@@ -2,7 +2,7 @@ import type { BootService } from '../boot/boot-service.js';
 import { rivalsOf } from '../boot/explanation.js';
 import { diskFor } from '../boot/installer.js';
 import type { Resource } from '../boot/renderer.js';
-import type { BootRequest } from '../boot/request.js';
+import { type BootRequest, queryOf } from '../boot/request.js';
 import type { Catalog } from '../catalog/catalog.js';
 import { isClaimsGroup } from '../inventory/selection.js';
 import { INVENTORY_PREFIX } from '../model/machine.js';
@@ -10,6 +10,11 @@ import { attempt, Fault } from '../source/diagnostic.js';
 import type { Explanation } from './catalog-schemas.js';
 
 const RESOURCES: Resource[] = ['ipxe', 'ignition', 'generic', 'cloud'];
+
+/** The request of a machine that sends these labels to the boot port at `origin`. */
+export function madeUpRequest(labels: BootRequest['labels'], address: string, origin: string): BootRequest {
+  return { labels, address, rawQuery: queryOf(labels), origin: () => origin };
+}
 
 /** Which group a machine gets, why the nearest others lose, and what it would be served. */
 export function explanationOf(catalog: Catalog, boot: BootService, request: BootRequest): Explanation {

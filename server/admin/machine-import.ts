@@ -1,8 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
 import { InventoryError } from '../inventory/errors.js';
+import { idOf } from '../inventory/records.js';
 import type { MachineSummary, NewMachine } from '../inventory/schemas.js';
-import type { InventoryService } from '../inventory/service.js';
+import { recordOf, summaryOf } from '../inventory/view.js';
+import { inBatches } from './batches.js';
 import type { ImportResult } from './machine-schemas.js';
+import type { AdminServices } from './services.js';
 
 /** Whether each field that is given has that value already. */
 const agrees = (given: object, known: object) =>
@@ -23,19 +26,26 @@ function changesNothing({ macs, labels = {}, enrolled = true, capacity, ...rest 
  * An export lists what machines reported beside what operators said. Taking that back must neither turn a machine that
  * was only seen into one that is kept for good, nor fix its capacity at what it last reported. Throws a Fault.
  */
-export async function importMachines(inventory: InventoryService, machines: NewMachine[]): Promise<ImportResult> {
-  const byMac = new Map(inventory.list().flatMap((machine) => machine.macs.map((mac) => [mac, machine] as const)));
-  const ownerOf = ({ macs }: NewMachine) => macs.map((mac) => byMac.get(mac)).find(Boolean);
-  const mentions = new Map<MachineSummary | undefined, number>();
-  for (const owner of machines.map(ownerOf)) mentions.set(owner, (mentions.get(owner) ?? 0) + 1);
-  const news = machines.flatMap((machine, index) => {
-    const known = ownerOf(machine);
+export async function importMachines(
+  inventory: AdminServices['inventory'],
+  machines: NewMachine[],
+): Promise<ImportResult> {
+  const ownerOf = ({ macs }: NewMachine) => macs.map((mac) => recordOf(inventory, mac)).find(Boolean);
+  const mentions = new Map<string, number>();
+  for (const id of machines.flatMap((machine) => ownerOf(machine) ?? []).map(idOf))
+    mentions.set(id, (mentions.get(id) ?? 0) + 1);
+  function newsIn(machine: NewMachine): NewMachine | undefined {
+    const owner = ownerOf(machine);
     // A machine that is listed twice is for the inventory to refuse.
-    if (!known || mentions.get(known) !== 1) return { machine, index };
-    if (changesNothing(machine, known)) return [];
+    if (!owner || mentions.get(idOf(owner)) !== 1) return machine;
+    const known = summaryOf(inventory, owner);
+    if (changesNothing(machine, known)) return undefined;
     const { capacity = {}, ...rest } = machine;
-    return { machine: agrees(capacity, known.capacity) ? rest : machine, index };
-  });
+    return agrees(capacity, known.capacity) ? rest : machine;
+  }
+  const each: (NewMachine | undefined)[] = [];
+  for await (const batch of inBatches(machines)) each.push(...batch.map(newsIn));
+  const news = each.flatMap((machine, index) => (machine ? { machine, index } : []));
   try {
     const counts = news.length > 0 ? await inventory.import(news.map(({ machine }) => machine)) : undefined;
     return { added: 0, updated: 0, ...counts, unchanged: machines.length - news.length };

@@ -3,8 +3,8 @@ import { assign, requestOf } from './assignment.js';
 import { explanationSchema } from './catalog-schemas.js';
 import { STATUS } from './errors.js';
 import { explanationOf } from './explain.js';
-import { filterMachines } from './machine-filter.js';
 import { importMachines } from './machine-import.js';
+import { listMachines } from './machine-list.js';
 import {
   assignmentResultSchema,
   assignmentSchema,
@@ -30,7 +30,7 @@ export function machineRoutes(services: AdminServices): Route[] {
       summary: 'The machines that pass the filters, in the order of their ids',
       query: machineQuerySchema,
       result: machineListSchema,
-      handle: ({ query }) => filterMachines(inventory.list(), query),
+      handle: ({ query }) => listMachines(inventory, query),
     }),
     route({
       name: 'addMachine',

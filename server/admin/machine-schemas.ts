@@ -3,9 +3,9 @@ import { z } from 'zod';
 import { claimSchema, eventSchema, MACHINE_STATES, machineSchema, newMachineSchema } from '../inventory/schemas.js';
 import { entryDocumentSchema } from './catalog-schemas.js';
 
-export const MAX_IMPORTED = 100_000;
+const MAX_IMPORTED = 100_000;
 
-const state = z.enum(MACHINE_STATES);
+const state = z.enum(MACHINE_STATES, `must be one of ${MACHINE_STATES.join(', ')}`);
 const oneOrMore = <T extends z.ZodType>(schema: T) => z.preprocess((value) => [value].flat(), z.array(schema));
 const count = z.coerce.number().int().nonnegative();
 

@@ -1,27 +1,34 @@
 import { Counter, collectDefaultMetrics, Gauge, Registry } from 'prom-client';
 import type { StatusReader } from './catalog-status.js';
 import type { EventStream } from './event-stream.js';
-import { countByState } from './machine-filter.js';
+import { listMachines } from './machine-list.js';
 import type { AdminServices } from './services.js';
+
+type Counts = Record<string, number>;
 
 /** Every figure is read when it is scraped, and every label has a fixed set of values. */
 export function createMetrics({ inventory }: AdminServices, status: StatusReader, stream: EventStream): Registry {
   const registry = new Registry();
   const registers = [registry];
 
-  function gauge(name: string, help: string, label: string, read: () => Record<string, number>): void {
+  function gauge(name: string, help: string, label: string, read: () => Counts | Promise<Counts>): void {
     new Gauge({
       name: `firesteel_${name}`,
       help,
       labelNames: [label],
       registers,
-      collect() {
-        for (const [value, count] of Object.entries(read())) this.set({ [label]: value }, count);
+      async collect() {
+        for (const [value, count] of Object.entries(await read())) this.set({ [label]: value }, count);
       },
     });
   }
 
-  gauge('machines', 'Machines in the inventory.', 'state', () => countByState(inventory.list()));
+  gauge(
+    'machines',
+    'Machines in the inventory.',
+    'state',
+    async () => (await listMachines(inventory, { limit: 0 })).counts,
+  );
   gauge('claims', 'Claims.', 'state', () => {
     const claims = inventory.claims.list();
     const bound = claims.filter(({ state }) => state === 'bound').length;

@@ -1,4 +1,5 @@
 import express, { type RequestHandler, type Router } from 'express';
+import { sendJson } from './batches.js';
 import { refuse, STATUS, validated } from './errors.js';
 import { PATH_PARAMETER, type Route, statusOf } from './route.js';
 
@@ -17,7 +18,7 @@ function handlerOf(route: Route): RequestHandler {
       response,
     });
     if (route.streams) return;
-    if (route.result) response.json(result);
+    if (route.result && result) await sendJson(response, result);
     else response.end();
   };
 }

@@ -1,3 +1,4 @@
+import { isIPv4 } from 'node:net';
 import { errorCode, fault } from '../source/diagnostic.js';
 
 /** An empty host means "the usual one". */
@@ -19,7 +20,9 @@ export function formatAddress({ host, port }: Address): string {
 }
 
 export const isWildcard = (host: string) => host === '0.0.0.0' || host === '::';
-export const isLoopback = (host: string) => /^(?:127\.|::1$|localhost$)/.test(host);
+/** Whether nothing sent to this host leaves the machine. A name such as 127.example.com only looks so. */
+export const isLoopback = (host: string) =>
+  host === 'localhost' || host === '::1' || (isIPv4(host) && host.startsWith('127.'));
 
 const PRIVILEGES = `Run it with sudo, or let Node use low ports: sudo setcap cap_net_bind_service=+ep ${process.execPath}`;
 

@@ -17,7 +17,7 @@ import { type AdminClientFlags, type AdminTarget, adminTarget } from './admin-ta
 
 export type { AdminClientFlags };
 export type AdminClient = ReturnType<typeof connectAdmin>;
-export type MachineFilter = Pick<MachineQuery, 'search' | 'state' | 'label' | 'limit'>;
+export type MachineFilter = Pick<MachineQuery, 'search' | 'state' | 'label'>;
 
 /** The server understood the request, and said no. */
 export class AdminRefusal extends Fault {

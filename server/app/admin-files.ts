@@ -1,11 +1,9 @@
 // The two files by which a command finds the server of a state folder, and proves that it may use it.
 import { randomBytes } from 'node:crypto';
 import { chmodSync, mkdirSync, readFileSync, statSync, unlinkSync } from 'node:fs';
-import { isIP } from 'node:net';
 import { join } from 'node:path';
 import { errorCode, fault } from '../source/diagnostic.js';
 import { readSourceFile } from '../source/source-file.js';
-import { isLoopback } from './address.js';
 
 /** Where the admin API really listens. */
 export interface AdminEndpoint {
@@ -81,6 +79,3 @@ export function publishedEndpoint(statePath: string): AdminEndpoint | undefined 
     throw thrown;
   }
 }
-
-/** Whether nothing sent to this host leaves the machine. A name such as 127.example.com only looks so. */
-export const isOnlyLocal = (host: string) => isLoopback(host) && (host === 'localhost' || isIP(host) !== 0);

@@ -3,8 +3,8 @@ import type { RequestOptions } from 'node:https';
 import { readCertificates } from '../pki/pem-files.js';
 import { attempt, errorCode, Fault, fault } from '../source/diagnostic.js';
 import { isAbandoned } from '../store/writer-lock.js';
-import { formatAddress, isWildcard, parseAddress } from './address.js';
-import { type AdminEndpoint, isOnlyLocal, publishedEndpoint, readToken, tokenFileIn, tokenIn } from './admin-files.js';
+import { formatAddress, isLoopback, isWildcard, parseAddress } from './address.js';
+import { type AdminEndpoint, publishedEndpoint, readToken, tokenFileIn, tokenIn } from './admin-files.js';
 import { statePathOf } from './state-path.js';
 
 /** The flags of every command that talks to a server. */
@@ -58,12 +58,12 @@ function localServer({ host, port, certificate }: AdminEndpoint): Pick<AdminTarg
 
 function namedServer(named: string, caFile: string | undefined): Pick<AdminTarget, 'origin' | 'tls'> {
   const address = parseAddress(named);
-  const scheme = address && isOnlyLocal(address.host) && !caFile ? 'http' : 'https';
+  const scheme = address && isLoopback(address.host) && !caFile ? 'http' : 'https';
   const text = address ? `${scheme}://${named}` : named;
   if (!/^https?:\/\//i.test(text) || !URL.canParse(text))
     throw fault(undefined, `"${named}" is not an address`, 'Write HOST:PORT, or a URL such as https://boot:8082.');
   const { origin, protocol, hostname } = new URL(text);
-  if (protocol === 'http:' && !isOnlyLocal(hostname.replace(/^\[|\]$/g, '')))
+  if (protocol === 'http:' && !isLoopback(hostname.replace(/^\[|\]$/g, '')))
     throw fault(undefined, `the token would travel to ${hostname} in the clear`, 'Use https://, or an SSH tunnel.');
   const ca = caFile ? readCertificates(caFile, 'Correct --admin-ca-file.').map(String) : undefined;
   return { origin, tls: { ca, allowPartialTrustChain: true } };

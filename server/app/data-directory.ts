@@ -12,6 +12,8 @@ export interface DataFlags {
   dataPath: string;
   assetsPath?: string | undefined;
   statePath?: string | undefined;
+  /** The user's own state folder, for a server that runs on another. */
+  privatePaths?: string[] | undefined;
   sshKey?: string[] | undefined;
   offline?: boolean | undefined;
   mirror?: string | undefined;
@@ -23,7 +25,7 @@ export function assetSettings(flags: DataFlags) {
   const off = flags.assetsPath === '';
   return {
     assetsPath: off ? devNull : resolve(flags.assetsPath ?? join(flags.dataPath, 'assets')),
-    privatePaths: [statePathOf(flags)],
+    privatePaths: [statePathOf(flags), ...(flags.privatePaths ?? [])],
     offline: off || flags.offline === true,
     mirror: flags.mirror,
     flatcarKey: flags.flatcarKey,

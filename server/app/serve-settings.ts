@@ -2,7 +2,7 @@ import { networkInterfaces } from 'node:os';
 import { findNic, type Nic } from '../netboot/nic.js';
 import { readKeyPair, toPem } from '../pki/pem-files.js';
 import { fault } from '../source/diagnostic.js';
-import { type Address, isWildcard } from './address.js';
+import { type Address, formatAddress, isLoopback, isWildcard } from './address.js';
 import type { DataFlags } from './data-directory.js';
 import type { DhcpFlags } from './dhcp-flags.js';
 import { dhcpSettings } from './dhcp-settings.js';
@@ -14,6 +14,8 @@ export interface ServeFlags extends DataFlags, StoreFlags, DhcpFlags {
   address?: Address | undefined;
   interface?: string | undefined;
   adminAddress?: Address | '' | undefined;
+  adminCertFile?: string | undefined;
+  adminKeyFile?: string | undefined;
   tftpAddress?: Address | undefined;
   tftpMaxBlockSize?: number | undefined;
   tftpPortRange?: { first: number; last: number } | undefined;
@@ -31,7 +33,8 @@ export interface ServeFlags extends DataFlags, StoreFlags, DhcpFlags {
 
 const HTTP_PORT = 8080;
 const TFTP_PORT = 69;
-export const DHCP_PORT = 67;
+const ADMIN_PORT = 8082;
+const MAKE_CERTIFICATE = '`firesteel certs --san NAME` makes server.crt and server.key.';
 
 /** `:PORT` is every address. So is `0.0.0.0:PORT` to a Go program, IPv6 included. */
 function spelledOut({ host, port }: Address, { asMatchbox }: ServeFlags): Address {
@@ -61,6 +64,27 @@ function webTls({ webCertFile, webKeyFile }: ServeFlags, nic: Nic | undefined): 
   throw fault(undefined, '--interface sends machines to a stock iPXE, which could not trust --web-ssl', hint);
 }
 
+function adminTls({ adminCertFile, adminKeyFile }: ServeFlags, address: Address) {
+  if (adminCertFile && adminKeyFile) return toPem(readKeyPair(adminCertFile, adminKeyFile, MAKE_CERTIFICATE));
+  if (adminCertFile || adminKeyFile)
+    throw fault(undefined, '--admin-cert-file and --admin-key-file go together', 'Give both.');
+  if (isLoopback(address.host)) return undefined;
+  throw fault(
+    undefined,
+    `the admin API needs TLS on ${formatAddress(address)}, or its token would cross the network in the clear`,
+    `Add --admin-cert-file and --admin-key-file, or keep it on 127.0.0.1 and use an SSH tunnel. ${MAKE_CERTIFICATE}`,
+  );
+}
+
+function adminListener(flags: ServeFlags) {
+  const given = flags.adminAddress;
+  if (given === '' || (!given && flags.asMatchbox)) return undefined;
+  const address = given ? { host: given.host || '0.0.0.0', port: given.port } : { host: '127.0.0.1', port: ADMIN_PORT };
+  return { ...address, tls: adminTls(flags, address), optional: !given };
+}
+
+export type Listeners = ReturnType<typeof listenersFor>;
+
 /** What is to listen where: on loopback, unless the flags say otherwise. Throws a Fault. */
 export function listenersFor(flags: ServeFlags) {
   const nic = flags.interface === undefined ? undefined : findNic(flags.interface);
@@ -81,5 +105,6 @@ export function listenersFor(flags: ServeFlags) {
     // Beside matchbox runs a TFTP server of its own, which would find its port taken after a reboot.
     tftp: flags.asMatchbox && !tftpAskedFor ? undefined : tftp,
     grpc: flags.rpcAddress ? { ...spelledOut(flags.rpcAddress, flags), tls: { caFile, certFile, keyFile } } : undefined,
+    admin: adminListener(flags),
   };
 }

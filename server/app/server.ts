@@ -1,6 +1,5 @@
 import { LRUCache } from 'lru-cache';
 import type { Logger } from 'pino';
-import { createAssetLibrary } from '../assets/library.js';
 import { createPacer } from '../assets/pacer.js';
 import { createBootService } from '../boot/boot-service.js';
 import { createRecorder } from '../boot/recorder.js';
@@ -8,6 +7,7 @@ import { createReportDesk } from '../boot/reports.js';
 import type { Catalog } from '../catalog/catalog.js';
 import { createEditor } from '../catalog/editor.js';
 import { watchCatalog } from '../catalog/watch.js';
+import { PORT } from '../dhcp/message.js';
 import type { DhcpSettings } from '../dhcp/subnet.js';
 import { createHandler } from '../http/handler.js';
 import { startHttp } from '../http/server.js';
@@ -17,12 +17,14 @@ import { startTftpService } from '../netboot/tftp-service.js';
 import { Fault } from '../source/diagnostic.js';
 import { type Address, bound } from './address.js';
 import { startAdmin } from './admin.js';
+import { withdrawEndpoint } from './admin-files.js';
+import { openAssets } from './asset-library.js';
 import { logCatalog } from './catalog-log.js';
-import { assetSettings, loadCatalog, ownFlatcarKey, sharedSshKeys } from './data-directory.js';
+import { loadCatalog, ownFlatcarKey, sharedSshKeys } from './data-directory.js';
 import { unusableAddresses } from './dhcp-settings.js';
 import { logDiagnostic } from './log.js';
 import { checkPortsFree } from './port-check.js';
-import { DHCP_PORT, listenersFor, type ServeFlags } from './serve-settings.js';
+import { listenersFor, type ServeFlags } from './serve-settings.js';
 import { openState } from './state.js';
 import { statePathOf } from './state-path.js';
 
@@ -66,12 +68,7 @@ export async function startServer(flags: ServeFlags, log: Logger): Promise<Runni
 
   const state = replica ?? (await openState(flags, catalog, log, listeners.dhcp !== undefined).catch(portFirst));
   const { store, inventory } = state;
-  const assets = createAssetLibrary({
-    ...assetSettings(flags),
-    wanted: () => catalog.systems(),
-    profiles: () => catalog.allProfiles(),
-    log,
-  });
+  const assets = openAssets(flags, catalog, log);
   const unguarded = createBootService({
     catalog,
     images: assets,
@@ -84,10 +81,11 @@ export async function startServer(flags: ServeFlags, log: Logger): Promise<Runni
   const macs = new LRUCache<string, string>({ max: REMEMBERED_ADDRESSES });
   const macOf = (address: string) => macs.get(address);
   const { pace, giveWay } = createPacer();
+  const editor = createEditor(catalog, replica?.mirror);
   const shared = {
     pace,
     catalog,
-    editor: createEditor(catalog, replica?.mirror),
+    editor,
     recorder: createRecorder(inventory.sightings, macOf),
     assets,
     boot,
@@ -146,26 +144,32 @@ export async function startServer(flags: ServeFlags, log: Logger): Promise<Runni
       ));
     if (nic) {
       const options = { ...shared, nic, httpPort: http.port, couldMatch: boot.couldMatch };
-      await start(leasing ? 'DHCP' : 'proxyDHCP', undefined, { host: nic.address, port: DHCP_PORT }, async () => {
+      await start(leasing ? 'DHCP' : 'proxyDHCP', undefined, { host: nic.address, port: PORT.server }, async () => {
         if (!leasing) return startProxyDhcp(options);
         const { startDhcpServer } = await import('../netboot/dhcp-server.js');
         return startDhcpServer({ ...options, ...leasing, assignments: catalog.reservations });
       });
     }
-    const { editor } = shared;
+    const statePath = statePathOf(flags);
+    // A server that was killed has left its address, which is now anyone's.
+    if (store) withdrawEndpoint(statePath);
+    const listener = store && listeners.admin;
     const admin =
-      store &&
-      (await startAdmin({
-        flags: { ...flags, address: http },
-        catalog,
-        editor,
-        boot,
-        assets,
-        inventory,
-        statePath: statePathOf(flags),
-        log,
-      }));
-    if (admin) services.push(admin);
+      listener &&
+      (await start('the admin API', '--admin-address', listener, () =>
+        startAdmin({
+          catalog,
+          editor,
+          boot,
+          inventory,
+          sshKeys,
+          images: assets,
+          log,
+          listener,
+          statePath,
+          http: { ...listeners.http, ...http },
+        }),
+      ).catch(listener.optional ? withWarning : undefined));
     return { catalog, http, tftp, grpc, admin, nic, dhcp, close };
   } catch (thrown) {
     await close();

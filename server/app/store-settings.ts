@@ -3,8 +3,7 @@ import { fault } from '../source/diagnostic.js';
 import type { EtcdSettings } from '../store/etcd-client.js';
 import type { ContactListener } from '../store/etcd-follower.js';
 import type { SharedStore } from '../store/shared-store.js';
-import { formatAddress, parseAddress } from './address.js';
-import { isOnlyLocal } from './admin-files.js';
+import { formatAddress, isLoopback, parseAddress } from './address.js';
 
 export interface StoreFlags {
   /** Without it, everything is kept in files. */
@@ -44,7 +43,7 @@ function etcdSettings(flags: StoreFlags): EtcdSettings {
     return address;
   });
   const tls = tlsOf(flags);
-  const distant = addresses.find(({ host }) => !isOnlyLocal(host));
+  const distant = addresses.find(({ host }) => !isLoopback(host));
   if (distant && !tls) {
     const message = `etcd at ${formatAddress(distant)} needs TLS, or configs and their secrets would cross the network in the clear`;
     throw fault(undefined, message, 'Add --store-ca-file, --store-cert-file and --store-key-file.');

@@ -1,13 +1,9 @@
 // The commands that talk to a server's admin API. Each is loaded when it is called.
-import { type Command, InvalidArgumentError, type Option } from 'commander';
+import type { Command, Option } from 'commander';
 import { LOCAL_BOOT_METHODS } from '../model/machine.js';
 import { adminClientFlags, capacityFlags } from './admin-flags.js';
-import { flag, repeated, toggle, withOptions } from './flags.js';
+import { flag, invalid, macAddress, repeated, toggle, withOptions } from './flags.js';
 import { type Medium, parseSize } from './machines-sizes.js';
-
-function invalid(expected: string): never {
-  throw new InvalidArgumentError(`Write ${expected}.`);
-}
 
 const size = (medium: Medium) => (text: string) =>
   parseSize(text, medium) ?? invalid('a size with its unit, such as 64GB');
@@ -19,6 +15,10 @@ function label(text: string, previous: Record<string, string> = {}): Record<stri
   return key && value ? { ...previous, [key]: value } : invalid('key=value');
 }
 
+const labelFilter = (text: string, previous?: string[]) =>
+  /^[^=]+=/.test(text) ? repeated(text, previous) : invalid('key=value');
+const macs = (text: string, previous?: string[]) => repeated(macAddress(text), previous);
+
 function labelChange(text: string, previous: Record<string, string | null> = {}): Record<string, string | null> {
   const [, removed] = /^([^=]+)[-=]$/.exec(text) ?? [];
   if (removed) return { ...previous, [removed]: null };
@@ -28,7 +28,7 @@ function labelChange(text: string, previous: Record<string, string | null> = {})
 const filterFlags = () => [
   flag('--search <words>', 'only those with these words in a name, MAC, serial number, address or label'),
   flag('--state <state>', 'only those in this state; may be repeated', words),
-  flag('--label <key=value>', 'only those with this label; may be repeated', repeated),
+  flag('--label <key=value>', 'only those with this label; may be repeated', labelFilter),
 ];
 const localBoot = () =>
   flag('--local-boot <method>', 'how it is sent to its disk once installed').choices(LOCAL_BOOT_METHODS);
@@ -47,7 +47,7 @@ function addMachineCommands(machines: Command): void {
   );
   command(
     machines,
-    'add <macs...>',
+    'add',
     'describe one machine, which need not have been seen',
     flag('--name <name>', 'its name'),
     flag('--zone <zone>', 'its zone'),
@@ -58,7 +58,9 @@ function addMachineCommands(machines: Command): void {
     flag('--cpus <count>', 'how many CPUs it has', number),
     flag('--memory <size>', 'its memory, such as 64GB', size('memory')),
     flag('--disk-size <size>', 'its largest disk, such as 960GB', size('disk')),
-  ).action(async (macs, flags) => (await load()).addMachine(macs, flags));
+  )
+    .argument('<macs...>', 'its MACs', macs)
+    .action(async (macs, flags) => (await load()).addMachine(macs, flags));
   command(
     machines,
     'import <file>',

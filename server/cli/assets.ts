@@ -1,15 +1,17 @@
 import { resolve } from 'node:path';
-import { pino } from 'pino';
-import { assetSettings, type DataFlags, loadCatalog } from '../app/data-directory.js';
-import { createAssetLibrary } from '../assets/library.js';
+import { openAssets } from '../app/asset-library.js';
+import { assetSettings } from '../app/data-directory.js';
+import { type CatalogFlags, withCatalog } from '../app/inspection.js';
+import { logTo } from '../app/log-lines.js';
 import { recordedPaths, sha256Of } from '../assets/records.js';
+import type { Catalog } from '../catalog/catalog.js';
 import type { Architecture } from '../model/os.js';
 import { type Diagnostic, error, errorCode, Fault, printable } from '../source/diagnostic.js';
 import { type Item, inventory, itemAt, needsOf, type Shelf } from './assets-inventory.js';
 import { createProgress, megabytes, type Progress } from './assets-progress.js';
 import { printJson } from './output.js';
 
-type AssetFlags = DataFlags & { json?: boolean; update?: boolean; arch?: Architecture };
+type AssetFlags = CatalogFlags & { json?: boolean; update?: boolean; arch?: Architecture };
 type Verdict = 'intact' | 'changed' | 'unreadable' | 'unchecked' | 'absent';
 
 const VERDICTS: Record<Verdict, string> = {
@@ -20,32 +22,25 @@ const VERDICTS: Record<Verdict, string> = {
   absent: 'not there',
 };
 
-async function withShelf(flags: AssetFlags, work: (shelf: Shelf, progress: Progress) => Promise<void>): Promise<void> {
-  const settings = assetSettings(flags);
-  const catalog = loadCatalog(flags);
-  const systems = catalog.systems();
-  const progress = createProgress(process.stderr);
-  // Failures come back as Faults, so only the library's news is shown.
-  const write = (line: string): void => {
-    const { level, msg } = JSON.parse(line);
-    if (level === pino.levels.values.info) progress.say(printable(msg));
-  };
-  const log = pino({}, { write });
-  const library = createAssetLibrary({
-    ...settings,
-    wanted: () => systems,
-    profiles: () => catalog.allProfiles(),
-    log,
-    onProgress: progress.update,
+function withShelf(flags: AssetFlags, work: (shelf: Shelf, progress: Progress) => Promise<void>): Promise<void> {
+  return withCatalog(flags, async (catalog) => {
+    const progress = createProgress(process.stderr);
+    // Failures come back as Faults, so only the library's news is shown.
+    const log = logTo(({ isProblem, msg }) => isProblem || progress.say(printable(msg)));
+    const library = openAssets(flags, catalog, log, progress.update);
+    const { assetsPath } = assetSettings(flags);
+    try {
+      library.reloadPins();
+      await work({ assetsPath, library, ...needsOf(library, catalog, flags.arch) }, progress);
+    } finally {
+      await library.close();
+    }
+    checkProfilesRead(catalog);
   });
-  try {
-    library.reloadPins();
-    await work({ assetsPath: settings.assetsPath, library, ...needsOf(library, catalog, flags.arch) }, progress);
-  } finally {
-    await library.close();
-  }
-  // Nobody can tell what an unreadable profile needs, so the answer was incomplete.
-  const { fault, loaded } = catalog.profileFiles;
+}
+
+/** Nobody can tell what an unreadable profile needs, so an answer without it is incomplete. */
+function checkProfilesRead({ profileFiles: { fault, loaded } }: Catalog): void {
   const unreadable = [fault, ...Array.from(loaded.values(), (profile) => profile.fault)];
   const diagnostics = unreadable.flatMap((each) => each?.diagnostics ?? []);
   if (diagnostics.length) throw new Fault(diagnostics);

@@ -4,7 +4,8 @@ import { printable } from '../source/diagnostic.js';
 import type { CapacityFlags, ClientFlags } from './admin-flags.js';
 import { roundedSize } from './machines-sizes.js';
 import { ageOf, pairsOf, titleOf } from './machines-text.js';
-import { printInertJson, printTable } from './table.js';
+import { printJson } from './output.js';
+import { printTable } from './table.js';
 
 type CreateFlags = ClientFlags &
   CapacityFlags & {
@@ -39,14 +40,14 @@ export async function createClaim(name: string, flags: CreateFlags): Promise<voi
     virtual: flags.virtual ?? (flags.physical && false),
   };
   const claim = await connectAdmin(flags).claims.create({ name, profile: flags.profile, requirements });
-  if (flags.json) return printInertJson(claim);
+  if (flags.json) return printJson(claim);
   const state = claim.machine ? `bound to ${machineOf(claim)}` : claim.state;
   console.log(printable(`${claim.name} is ${state}${claim.reason ? `: ${claim.reason}` : '.'}`));
 }
 
 export async function listClaims(flags: ClientFlags): Promise<void> {
   const claims = await connectAdmin(flags).claims.list();
-  if (flags.json) return printInertJson(claims);
+  if (flags.json) return printJson(claims);
   if (claims.length === 0) return console.error('No claims yet.');
   printTable(claims, {
     NAME: ({ name }) => name,
@@ -63,7 +64,7 @@ export async function releaseClaim(name: string, flags: ClientFlags): Promise<vo
   const { claims } = connectAdmin(flags);
   const claim = await claims.get(name);
   await claims.release(name);
-  if (flags.json) return printInertJson(claim);
+  if (flags.json) return printJson(claim);
   console.log(
     printable(`${claim.name} is released${claim.machine ? `, and no longer holds ${machineOf(claim)}` : ''}.`),
   );

@@ -10,7 +10,8 @@ import { NotYet, orNotYet, persist } from '../cluster/operate/waiting.js';
 import { count } from '../source/count.js';
 import { attempt, Fault, fault, printable } from '../source/diagnostic.js';
 import { type InventoryFlags, inventoryOf, withDiscovery } from './cluster-bootstrap.js';
-import { inertJson, printTable } from './table.js';
+import { inertJson } from './output.js';
+import { printTable } from './table.js';
 
 function withApplier<T>(
   directory: string,

@@ -3,7 +3,8 @@ import { openOperation, type SshSettings } from '../cluster/operate/operation.js
 import { runWithin } from '../cluster/operate/run.js';
 import { readStatus, type Status } from '../cluster/operate/status.js';
 import { printable } from '../source/diagnostic.js';
-import { inertJson, printTable } from './table.js';
+import { inertJson } from './output.js';
+import { printTable } from './table.js';
 
 function printStatus({ cluster, api, nodes, etcd, certificates, problems }: Status): void {
   console.log(`${cluster}: the API at ${api.url} ${api.healthy ? 'answers' : 'does not answer'}\n`);

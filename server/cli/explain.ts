@@ -1,27 +1,13 @@
-import { isIP } from 'node:net';
-import type { Command } from 'commander';
 import type { Explanation } from '../admin/catalog-schemas.js';
-import { explanationOf } from '../admin/explain.js';
-import type { DataFlags } from '../app/data-directory.js';
-import { inspect } from '../app/inspection.js';
+import { explanationOf, madeUpRequest } from '../admin/explain.js';
+import { type CatalogFlags, checkHasGroups, inspect } from '../app/inspection.js';
 import { readInventory } from '../app/state.js';
 import { statePathOf } from '../app/state-path.js';
 import { createBootService } from '../boot/boot-service.js';
-import { type BootRequest, labelsOf, queryOf } from '../boot/request.js';
-import { attempt, Fault, formatDiagnostic, printable } from '../source/diagnostic.js';
+import { labelsOf } from '../boot/request.js';
+import { formatDiagnostic, printable } from '../source/diagnostic.js';
 import { pairsOf } from './machines-text.js';
 import { printJson } from './output.js';
-
-function requestFrom(mac: string, words: string[], address: string, command: Command): BootRequest {
-  const pairs = words.map((word): [string, string] => {
-    const [, key, value = ''] = /^([^=]+)=(.*)$/s.exec(word) ?? [];
-    return key ? [key, value] : command.error(`error: "${word}" is not a label. Write key=value.`);
-  });
-  if (!isIP(address)) command.error(`error: "${address}" is not an IP address`);
-  const labels = attempt(() => labelsOf([['mac', mac], ...pairs]));
-  if (labels instanceof Fault) command.error(`error: ${labels.diagnostics.map(formatDiagnostic).join('\n')}`);
-  return { labels, address, rawQuery: queryOf(labels), origin: () => 'http://127.0.0.1:8080' };
-}
 
 function describe(resource: string, answer: Explanation['files'][string]): string {
   if (answer.outcome !== 'served') return answer.diagnostics.map(formatDiagnostic).join('\n');
@@ -35,13 +21,12 @@ function describeGroup({ group, groupFile, selector }: Explanation): string {
 }
 
 export function explain(
-  mac: string,
-  words: string[],
-  flags: DataFlags & { from: string; json?: boolean },
-  command: Command,
+  sent: [string, string][],
+  flags: CatalogFlags & { from: string; json?: boolean },
 ): Promise<void> {
-  const request = requestFrom(mac, words, flags.from, command);
+  const request = madeUpRequest(labelsOf(sent), flags.from, 'http://127.0.0.1:8080');
   return inspect(flags, async (options) => {
+    for (const doubt of checkHasGroups(flags, options.catalog)) console.error(formatDiagnostic(doubt));
     const inventory = await readInventory(statePathOf(flags), options.catalog);
     const explanation = explanationOf(options.catalog, createBootService({ ...options, inventory }), request);
     const { labels, operatorLabels, localBoot, profile, profileFile, outcome, diagnostics, rivals } = explanation;

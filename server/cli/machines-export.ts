@@ -4,7 +4,7 @@ import type { ClientFlags } from './admin-flags.js';
 import { LABEL_PREFIX, SEEN_PREFIX } from './machines-columns.js';
 import { sheetText } from './machines-sheet.js';
 import { exactSize, type Medium } from './machines-sizes.js';
-import { printInertJson } from './table.js';
+import { printJson } from './output.js';
 
 type Reader = (machine: MachineSummary) => string | undefined;
 
@@ -52,7 +52,7 @@ export function machinesCsv(machines: readonly MachineSummary[]): string {
 export async function exportMachines(flags: ClientFlags & MachineFilter): Promise<void> {
   const { search, state, label } = flags;
   const { machines } = await connectAdmin(flags).machines.list({ search, state, label });
-  if (flags.json) return printInertJson(machines);
+  if (flags.json) return printJson(machines);
   const csv = machinesCsv(machines);
   // Without the mark, Excel reads UTF-8 as the system's old code page.
   process.stdout.write(/\P{ASCII}/u.test(csv) ? `\ufeff${csv}` : csv);

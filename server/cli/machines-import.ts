@@ -1,12 +1,12 @@
 import { createReadStream } from 'node:fs';
-import { buffer } from 'node:stream/consumers';
 import { AdminRefusal, connectAdmin } from '../app/admin-client.js';
 import { count } from '../source/count.js';
 import { errorCode, fault, printable } from '../source/diagnostic.js';
 import type { ClientFlags } from './admin-flags.js';
+import { readAtMost } from './input.js';
 import type { Column } from './machines-columns.js';
 import { importFault, inRow, readMachineTable } from './machines-csv.js';
-import { printInertJson } from './table.js';
+import { printJson } from './output.js';
 
 const MAX_FILE_BYTES = 32 * 1024 * 1024;
 const CAUSES: Record<string, string> = {
@@ -14,15 +14,6 @@ const CAUSES: Record<string, string> = {
   EACCES: 'permission denied',
   EISDIR: 'it is a folder',
 };
-
-async function* limited(chunks: AsyncIterable<Buffer>, file: string): AsyncGenerator<Buffer> {
-  let bytes = 0;
-  for await (const chunk of chunks) {
-    bytes += chunk.length;
-    if (bytes > MAX_FILE_BYTES) throw fault({ file }, 'the file is larger than 32 MiB', 'Import it in parts.');
-    yield chunk;
-  }
-}
 
 function notesOn(columns: readonly Column[]): string[] {
   const labels = columns.flatMap((column) => (column.kind === 'label' ? column.key : []));
@@ -36,7 +27,8 @@ function notesOn(columns: readonly Column[]): string[] {
 
 export async function importMachines(path: string, flags: ClientFlags): Promise<void> {
   const file = path === '-' ? 'standard input' : path;
-  const bytes = await buffer(limited(path === '-' ? process.stdin : createReadStream(path), file)).catch((thrown) => {
+  const stream = path === '-' ? process.stdin : createReadStream(path);
+  const bytes = await readAtMost(stream, MAX_FILE_BYTES, file, 'Import it in parts.').catch((thrown) => {
     const cause = CAUSES[errorCode(thrown) ?? ''];
     throw cause ? fault({ file }, cause, 'Name a CSV file, or - for standard input.') : thrown;
   });
@@ -51,7 +43,7 @@ export async function importMachines(path: string, flags: ClientFlags): Promise<
       );
     });
   const notes = notesOn(columns);
-  if (flags.json) return printInertJson({ ...result, notes });
+  if (flags.json) return printJson({ ...result, notes });
   const { added, updated, unchanged } = result;
   const summary = `${count(rows.length, 'machine')}: ${added} added, ${updated} updated, ${unchanged} unchanged`;
   console.log([summary, ...notes].map(printable).join('\n'));

@@ -2,10 +2,11 @@ import { once } from 'node:events';
 import type { AdminEvent } from '../admin/machine-schemas.js';
 import { type AdminClient, AdminRefusal, connectAdmin } from '../app/admin-client.js';
 import type { MachineSummary, Step } from '../inventory/schemas.js';
+import { parseMac } from '../model/mac.js';
 import { fault, printable } from '../source/diagnostic.js';
 import type { ClientFlags } from './admin-flags.js';
 import { clockOf, stepText, titleOf } from './machines-text.js';
-import { inertJson } from './table.js';
+import { inertJson } from './output.js';
 
 /** Tells what is new in each event, as lines. */
 function createNarrator({ machines: client }: AdminClient, only: string | undefined) {
@@ -54,9 +55,20 @@ function concerns(event: AdminEvent, id: string | undefined): boolean {
   return event.type === 'reset' || (event.type === 'machine-removed' && (!id || event.id === id));
 }
 
+/** A machine that has not been seen yet will be known by its MAC. */
+async function idOf({ machines }: AdminClient, name: string): Promise<string> {
+  try {
+    return (await machines.get(name)).id;
+  } catch (thrown) {
+    const mac = thrown instanceof AdminRefusal && parseMac(name);
+    if (!mac) throw thrown;
+    return mac;
+  }
+}
+
 export async function watchMachines(name: string | undefined, flags: ClientFlags): Promise<void> {
   const client = connectAdmin(flags);
-  const only = name === undefined ? undefined : (await client.machines.get(name)).id;
+  const only = name === undefined ? undefined : await idOf(client, name);
   const narrate = flags.json ? async (event: AdminEvent) => [inertJson(event)] : createNarrator(client, only);
   // A reader such as `grep -m1` leaves when it has seen enough.
   process.stdout.on('error', () => process.exit());

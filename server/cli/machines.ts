@@ -3,7 +3,8 @@ import type { MachineDetails, MachinePatch, NewMachine } from '../inventory/sche
 import { printable } from '../source/diagnostic.js';
 import type { CapacityFlags, ClientFlags } from './admin-flags.js';
 import { ageOf, machineText, pairsOf, titleOf } from './machines-text.js';
-import { printInertJson, printTable } from './table.js';
+import { printJson } from './output.js';
+import { printTable } from './table.js';
 
 type AddFlags = ClientFlags &
   CapacityFlags &
@@ -20,7 +21,7 @@ const byName = new Intl.Collator('en', { numeric: true });
 export async function listMachines(flags: ClientFlags & MachineFilter): Promise<void> {
   const { search, state, label } = flags;
   const { machines: client } = connectAdmin(flags);
-  if (flags.json) return printInertJson((await client.list({ search, state, label })).machines);
+  if (flags.json) return printJson((await client.list({ search, state, label })).machines);
   const { machines } = await client.listLight({ search, state, label });
   if (machines.length === 0)
     return console.error(search || state || label ? 'No machine matches.' : 'No machines yet.');
@@ -39,12 +40,12 @@ export async function listMachines(flags: ClientFlags & MachineFilter): Promise<
 
 export async function showMachine(name: string, flags: ClientFlags): Promise<void> {
   const machine = await connectAdmin(flags).machines.get(name);
-  if (flags.json) printInertJson(machine);
+  if (flags.json) printJson(machine);
   else console.log(machineText(machine));
 }
 
 function report(machine: MachineDetails, { json }: ClientFlags, news: string): void {
-  if (json) printInertJson(machine);
+  if (json) printJson(machine);
   else console.log(printable(`${titleOf(machine)} ${news}`));
 }
 
@@ -64,7 +65,8 @@ export async function labelMachine(
 ): Promise<void> {
   const machine = await connectAdmin(flags).machines.update(target, { name, zone, labels, localBoot: flags.localBoot });
   const pairs = pairsOf({ ...(machine.zone && { zone: machine.zone }), ...machine.labels });
-  report(machine, flags, `has ${pairs.join(' ') || 'no labels'}`);
+  const method = flags.localBoot ? `, and the local boot method ${machine.localBoot}` : '';
+  report(machine, flags, `has ${pairs.join(' ') || 'no labels'}${method}`);
 }
 
 /** All are looked up first, so that one misspelt name changes none of them. */
@@ -81,7 +83,7 @@ async function changeEach(
   try {
     for (const machine of found.values()) changed.push(await change(client, machine));
   } finally {
-    if (flags.json) printInertJson(changed);
+    if (flags.json) printJson(changed);
     else for (const machine of changed) report(machine, flags, news(machine));
   }
 }

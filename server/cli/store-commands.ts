@@ -10,12 +10,7 @@ const copyFlags = () => [
   json(),
 ];
 
-const STORE_USERS = ['serve', 'validate', 'explain'];
-
-/** Adds `store`, and its flags to the other commands that can use one. */
 export function addStoreCommands(program: Command): void {
-  for (const command of program.commands)
-    if (STORE_USERS.includes(command.name())) withOptions(command, ...storeFlags());
   const store = program.command('store').description('copy between a data directory and etcd');
   withOptions(store.command('push'), ...copyFlags())
     .description("validate a data directory, and make etcd's catalog and state the same as its own")

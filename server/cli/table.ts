@@ -32,12 +32,3 @@ export function printTable<T>(items: readonly T[], columns: Record<string, (item
   const rows = items.map((item) => readers.map((read) => read(item) || '-'));
   console.log(alignedLines([Object.keys(columns), ...rows]).join('\n'));
 }
-
-/** JSON.stringify leaves DEL, the C1 controls and those that reverse text as they are. */
-export function inertJson(value: unknown, indent?: number): string {
-  return JSON.stringify(value, null, indent).replace(/[\u007f-\u009f\u2028-\u202e\u2066-\u2069]/g, printable);
-}
-
-export function printInertJson(value: unknown): void {
-  console.log(inertJson(value, 2));
-}

@@ -1,16 +1,13 @@
-import type { DataFlags } from '../app/data-directory.js';
-import { inspect } from '../app/inspection.js';
+import { type CatalogFlags, checkHasGroups, inspect } from '../app/inspection.js';
 import { validateCatalog } from '../boot/validation.js';
 import { count } from '../source/count.js';
-import { formatDiagnostic, isError, warning } from '../source/diagnostic.js';
+import { formatDiagnostic, isError } from '../source/diagnostic.js';
 import { printJson } from './output.js';
 
-export function validate(flags: DataFlags & { strict?: boolean; json?: boolean }): Promise<void> {
+export function validate(flags: CatalogFlags & { strict?: boolean; json?: boolean }): Promise<void> {
   return inspect(flags, (options) => {
-    const diagnostics = validateCatalog(options);
+    const diagnostics = [...validateCatalog(options), ...checkHasGroups(flags, options.catalog)];
     const [groups, profiles] = [options.catalog.groupFiles.loaded.size, options.catalog.profileFiles.loaded.size];
-    if (groups === 0)
-      diagnostics.push(warning({ file: flags.dataPath }, 'there are no groups', 'Is --data-path right?'));
     const errors = diagnostics.filter(isError).length;
     const warnings = diagnostics.length - errors;
     if (errors > 0 || (flags.strict && warnings > 0)) process.exitCode = 1;

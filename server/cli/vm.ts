@@ -1,22 +1,12 @@
-import { isIP } from 'node:net';
-import { type Command, InvalidArgumentError } from 'commander';
-import { parseMac } from '../model/mac.js';
+import type { Command } from 'commander';
 import type { VmFlags } from '../vm/session.js';
-import { flag, repeated, toggle } from './flags.js';
+import { archFlag, between, flag, invalid, ipAddress, macAddress, repeated, toggle } from './flags.js';
 
 const MIB = 1024 ** 2;
 const UNITS = 'kmgt';
+const UUID = /^[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i;
 /** Less than the longest wait of Node's timers. */
 const MOST_SECONDS = 1_000_000;
-
-/** A parser that refuses the text for which `read` gives nothing. */
-function expecting<T>(expected: string, read: (text: string) => T | undefined | false): (text: string) => T {
-  return (text) => {
-    const value = read(text);
-    if (!value) throw new InvalidArgumentError(`Write ${expected}.`);
-    return value;
-  };
-}
 
 /** Whole MiB of `20G`, `1.5GiB` or `512 MB`, in powers of 1024 as QEMU has them. */
 function mebibytes(text: string): number | undefined {
@@ -25,26 +15,21 @@ function mebibytes(text: string): number | undefined {
   return Number.isSafeInteger(size * MIB) ? size : undefined;
 }
 
-const mac = expecting('a MAC address, such as 52:54:00:a1:9c:ae', parseMac);
-const uuid = expecting(
-  'a UUID, such as 16e7d8a7-bfa9-428b-9117-363341bb330b',
-  (text) => /^[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i.test(text) && text.toLowerCase(),
-);
-const address = expecting('an IP address', (text) => isIP(text) > 0 && text);
-const memory = expecting('a number of MiB, such as 2048', (text) => mebibytes(text.replace(/\d$/, '$&M')));
-const disk = expecting('a size with its unit, such as 20G', (text) => (mebibytes(text) ?? 0) * MIB);
-const seconds = expecting(`seconds, from 1 to ${MOST_SECONDS}`, (text) => +text >= 1 && +text <= MOST_SECONDS && +text);
+const uuid = (text: string) =>
+  UUID.test(text) ? text.toLowerCase() : invalid('a UUID, such as 16e7d8a7-bfa9-428b-9117-363341bb330b');
+const memory = (text: string) => mebibytes(text.replace(/\d$/, '$&M')) || invalid('a number of MiB, such as 2048');
+const disk = (text: string) => MIB * (mebibytes(text) || invalid('a size with its unit, such as 20G'));
 // An empty one, as an unset shell variable gives, would pass without testing anything.
-const someText = expecting('some text', (text) => text.trim() !== '' && text);
+const someText = (text: string) => (text.trim() ? text : invalid('some text'));
 
 export const vmFlags = () => [
-  flag('--mac <mac>', 'the machine to boot as', mac),
+  flag('--mac <mac>', 'the machine to boot as', macAddress),
   flag('--uuid <uuid>', 'its UUID (default: the one that its group selects on)', uuid),
   flag('--serial <text>', 'its serial number (default: the one that its group selects on)'),
-  flag('--from <address>', 'its IP address, for cidr selectors', address),
+  flag('--from <address>', 'its IP address, for cidr selectors', ipAddress),
   flag('--profile <name>', 'boot this profile, whatever the groups say', someText),
   toggle('--uefi', 'boot by UEFI in place of BIOS'),
-  flag('--arch <arch>', "the machine's architecture (default: this host's)").choices(['x86_64', 'arm64']),
+  archFlag("the machine's architecture (default: this host's)"),
   flag('--memory <mib>', 'its memory (default: what its OS needs)', memory),
   flag('--disk <size>', 'give it an empty disk, such as 20G, and let it reboot', disk),
   toggle('--emulate', 'do not try KVM or HVF'),
@@ -52,7 +37,7 @@ export const vmFlags = () => [
     repeated(someText(text), previous),
   ),
   flag('--run <command>', 'run headless, and run this over SSH as core', someText),
-  flag('--timeout <seconds>', 'fail after this long (default: 600 when headless)', seconds),
+  flag('--timeout <seconds>', 'fail after this long (default: 600 when headless)', between(1, MOST_SECONDS)),
   toggle('--show-console', 'print the whole console of a headless run'),
 ];
 

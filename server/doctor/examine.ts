@@ -1,7 +1,7 @@
 import { isIPv4 } from 'node:net';
 import { networkInterfaces } from 'node:os';
 import { formatAddress, isLoopback, isWildcard } from '../app/address.js';
-import { listenersFor, type ServeFlags } from '../app/serve-settings.js';
+import { type Listeners, listenersFor, type ServeFlags } from '../app/serve-settings.js';
 import { prefixLengthOf } from '../dhcp/addresses.js';
 import type { Nic } from '../netboot/nic.js';
 import { attempt, error, errorCode, Fault } from '../source/diagnostic.js';
@@ -9,7 +9,7 @@ import { type DhcpConfigs, dhcpConfigs } from './dhcp-configs.js';
 import { checkFiles, checkState } from './files.js';
 import { doubt, type Finding, findingOf, ok, type Topic } from './finding.js';
 import { checkLan } from './lan.js';
-import { checkPorts, type Listeners } from './ports.js';
+import { checkPorts } from './ports.js';
 import { findListeners } from './processes.js';
 import { findRunning } from './running.js';
 

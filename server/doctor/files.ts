@@ -2,16 +2,19 @@ import { accessSync, constants, existsSync } from 'node:fs';
 import { dirname } from 'node:path';
 import type { DataFlags } from '../app/data-directory.js';
 import { unusableAddresses } from '../app/dhcp-settings.js';
-import { inspect } from '../app/inspection.js';
+import { type CatalogFlags, checkHasGroups, inspect } from '../app/inspection.js';
 import { statePathOf } from '../app/state-path.js';
 import { describeOs } from '../assets/layout.js';
 import type { AssetLibrary } from '../assets/library.js';
 import { LOADERS, remedyFor } from '../assets/loaders.js';
 import { demandOf } from '../boot/demand.js';
+import { missingLoaders } from '../boot/loader-checks.js';
+import { checkReferences } from '../boot/references.js';
+import type { RendererOptions } from '../boot/renderer.js';
 import { validateCatalog } from '../boot/validation.js';
 import type { Catalog } from '../catalog/catalog.js';
 import type { DhcpSettings } from '../dhcp/subnet.js';
-import { type Diagnostic, fault, warning } from '../source/diagnostic.js';
+import { fault, headline } from '../source/diagnostic.js';
 import { readState } from '../store/state-files.js';
 import { doubt, type Finding, findingOf, ok, type Topic } from './finding.js';
 
@@ -20,11 +23,23 @@ const ESSENTIAL_LOADERS = ['ipxe.efi', 'undionly.kpxe'];
 const MOST_OF_A_TOPIC = 10;
 const FETCH_HINT = 'The first machine would wait for it: run `firesteel assets fetch` now.';
 
-/** `validate` only warns of a file that is missing, since it may run where the files are not. */
-function fromValidation(diagnostic: Diagnostic): Finding {
-  if (/^assets\/.* is missing$/.test(diagnostic.message)) return findingOf('assets', diagnostic, 'fault');
-  if (/^the loader .* is missing$/.test(diagnostic.message)) return findingOf('loaders', diagnostic, 'fault');
-  return findingOf('data', diagnostic);
+/** `validate` only warns of a file that is missing, since it may run where the files are not. Here that is a fault. */
+function checkCatalog(options: RendererOptions & { images: AssetLibrary }): Finding[] {
+  const { catalog, images } = options;
+  const allToCome: AssetLibrary = {
+    ...images,
+    presence: (path) => (images.presence(path) === 'present' ? 'present' : 'downloadable'),
+    locateLoader: (name) => ({ ...images.locateLoader(name), presence: 'downloadable' }),
+  };
+  const inData = validateCatalog({ ...options, images: allToCome });
+  const loaders = missingLoaders(catalog.allGroups(), demandOf(catalog, images), images);
+  const told = new Set([...inData, ...loaders].map(headline));
+  const assets = checkReferences(catalog, images).filter((diagnostic) => !told.has(headline(diagnostic)));
+  return [
+    ...inData.map((diagnostic) => findingOf('data', diagnostic)),
+    ...loaders.map((diagnostic) => findingOf('loaders', diagnostic, 'fault')),
+    ...assets.map((diagnostic) => findingOf('assets', diagnostic, 'fault')),
+  ];
 }
 
 function checkIpxe(assets: AssetLibrary): Finding[] {
@@ -57,14 +72,16 @@ function summary(all: Finding[], topic: Topic, well: string): Finding[] {
 }
 
 /** The data directory, loaders and assets. Throws a Fault. */
-export function checkFiles(flags: DataFlags, dhcp: DhcpSettings | undefined): Promise<Finding[]> {
+export function checkFiles(flags: CatalogFlags, dhcp: DhcpSettings | undefined): Promise<Finding[]> {
   return inspect(flags, (options) => {
     const { catalog, images } = options;
-    const diagnostics = [...validateCatalog(options), ...(dhcp ? unusableAddresses(catalog, dhcp) : [])];
-    if (catalog.groupFiles.loaded.size === 0) {
-      diagnostics.push(warning({ file: flags.dataPath }, 'there are no groups', 'Is --data-path right?'));
-    }
-    const all = [...diagnostics.map(fromValidation), ...checkIpxe(images), ...checkImages(catalog, images)];
+    const more = [...(dhcp ? unusableAddresses(catalog, dhcp) : []), ...checkHasGroups(flags, catalog)];
+    const all = [
+      ...checkCatalog(options),
+      ...more.map((diagnostic) => findingOf('data', diagnostic)),
+      ...checkIpxe(images),
+      ...checkImages(catalog, images),
+    ];
     return [
       ...summary(all, 'data', 'every group renders'),
       ...summary(all, 'loaders', 'every loader that the groups need is there'),

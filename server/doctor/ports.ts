@@ -1,8 +1,6 @@
-import { createSocket } from 'node:dgram';
-import { once } from 'node:events';
-import { createServer, isIPv6 } from 'node:net';
 import { type Address, bound, formatAddress } from '../app/address.js';
-import type { listenersFor } from '../app/serve-settings.js';
+import { tryTcpPort, tryUdpPort } from '../app/port-check.js';
+import type { Listeners } from '../app/serve-settings.js';
 import { PORT } from '../dhcp/message.js';
 import { BROADCASTS } from '../netboot/dhcp-ports.js';
 import type { Nic } from '../netboot/nic.js';
@@ -11,8 +9,6 @@ import { errorCode, Fault } from '../source/diagnostic.js';
 import { doubt, type Finding, findingOf, ok } from './finding.js';
 import type { Listener } from './processes.js';
 import type { Running } from './running.js';
-
-export type Listeners = ReturnType<typeof listenersFor>;
 
 interface Port extends Address {
   service: string;
@@ -24,21 +20,12 @@ interface Port extends Address {
 
 const FIRMWARE_TFTP_PORT = 69;
 
-function tcpPort(service: string, flag: string, { host, port }: Address): Port {
-  async function bind(): Promise<void> {
-    const server = createServer().listen(port, host);
-    await once(server, 'listening');
-    await once(server.close(), 'close');
-  }
-  return { service, flag, host, port, protocol: 'tcp', bind };
+function tcpPort(service: string, flag: string, address: Address): Port {
+  return { ...address, service, flag, protocol: 'tcp', bind: () => tryTcpPort(address) };
 }
 
-function tftpPort({ host, port }: Address): Port {
-  function bind(): Promise<unknown> {
-    const socket = createSocket(isIPv6(host) ? 'udp6' : 'udp4');
-    return once(socket.bind(port, host), 'listening').finally(() => socket.close());
-  }
-  return { service: 'TFTP', flag: '--tftp-address', host, port, protocol: 'udp', bind };
+function tftpPort(address: Address): Port {
+  return { ...address, service: 'TFTP', flag: '--tftp-address', protocol: 'udp', bind: () => tryUdpPort(address) };
 }
 
 function dhcpPort(service: string, nic: Nic, port: number): Port {
@@ -48,12 +35,13 @@ function dhcpPort(service: string, nic: Nic, port: number): Port {
   return { service, host: nic.address, port, protocol: 'udp', bind };
 }
 
-function portsOf({ nic, dhcp, http, tftp, grpc }: Listeners): Port[] {
+function portsOf({ nic, dhcp, http, tftp, grpc, admin }: Listeners): Port[] {
   return [
     tcpPort('HTTP', '--address', http),
     ...(tftp ? [tftpPort(tftp)] : []),
     ...(nic ? [dhcpPort(dhcp ? 'DHCP' : 'proxyDHCP', nic, PORT.server), dhcpPort('PXE', nic, PORT.pxe)] : []),
     ...(grpc ? [tcpPort('gRPC', '--rpc-address', grpc)] : []),
+    ...(admin && !admin.optional ? [tcpPort('the admin API', '--admin-address', admin)] : []),
   ];
 }
 

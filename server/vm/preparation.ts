@@ -1,8 +1,11 @@
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { assetSettings, type DataFlags, loadCatalog, sharedSshKeys } from '../app/data-directory.js';
+import { openAssets } from '../app/asset-library.js';
+import { sharedSshKeys } from '../app/data-directory.js';
+import { type CatalogFlags, checkHasGroups, readCatalog } from '../app/inspection.js';
+import { logTo } from '../app/log-lines.js';
 import type { ProgressListener } from '../assets/downloader.js';
-import { type AssetLibrary, createAssetLibrary } from '../assets/library.js';
+import type { AssetLibrary } from '../assets/library.js';
 import { LOADERS, remedyFor } from '../assets/loaders.js';
 import { createBootService } from '../boot/boot-service.js';
 import type { Machine } from '../model/machine.js';
@@ -10,7 +13,7 @@ import type { Architecture } from '../model/os.js';
 import { type Diagnostic, Fault, fault, formatDiagnostic, printable, warning } from '../source/diagnostic.js';
 import { type IdentityFlags, identify } from './identity.js';
 import { checkAssets, checkChoice, leftoverOrigins, type Rehearsal, rehearse } from './preflight.js';
-import { logTo, startPrivateServer } from './private-server.js';
+import { startPrivateServer } from './private-server.js';
 import { type DiskName, diskNameIn, GATEWAY, SERIAL_PORTS } from './qemu.js';
 import { fillStage } from './stage.js';
 
@@ -22,7 +25,7 @@ export interface Display {
 }
 
 export interface PreparationOptions {
-  flags: DataFlags & IdentityFlags & { profile?: string | undefined; run?: string | undefined };
+  flags: CatalogFlags & IdentityFlags & { profile?: string | undefined; run?: string | undefined };
   arch: Architecture;
   uefi: boolean;
   folder: string;
@@ -66,7 +69,8 @@ export async function prepare(options: PreparationOptions): Promise<Prepared> {
   const tell = (diagnostics: readonly Diagnostic[]) => {
     for (const diagnostic of diagnostics) display.say(formatDiagnostic(diagnostic));
   };
-  const catalog = loadCatalog(flags);
+  const catalog = await readCatalog(flags, folder);
+  if (flags.profile === undefined) tell(checkHasGroups(flags, catalog));
   const machine = identify(catalog, flags, arch);
   checkMac(machine);
   tell(checkChoice(catalog, machine, flags.profile));
@@ -82,14 +86,9 @@ export async function prepare(options: PreparationOptions): Promise<Prepared> {
     },
   });
   defer(server.close);
-  const assets = createAssetLibrary({
-    ...assetSettings(flags),
-    wanted: () => catalog.systems(),
-    profiles: () => catalog.allProfiles(),
-    // Failures come back as Faults.
-    log: logTo(({ isProblem, msg }) => isProblem || display.say(printable(msg))),
-    onProgress: display.update,
-  });
+  // Failures come back as Faults, so only the library's news is shown.
+  const news = logTo(({ isProblem, msg }) => isProblem || display.say(printable(msg)));
+  const assets = openAssets(flags, catalog, news, display.update);
   defer(assets.close);
   options.signal.throwIfAborted();
   options.signal.addEventListener('abort', assets.close);

@@ -1,25 +1,9 @@
 import { join } from 'node:path';
-import { pino } from 'pino';
 import { assetSettings, type DataFlags } from '../app/data-directory.js';
+import { type LogLine, logTo } from '../app/log-lines.js';
 import { type RunningServer, startServer } from '../app/server.js';
 import type { Catalog } from '../catalog/catalog.js';
 import { createStage, LOOPBACK } from './stage.js';
-
-export interface LogLine {
-  msg: string;
-  hint?: string;
-  isProblem: boolean;
-  /** Set for a step of a boot. */
-  step?: string;
-}
-
-export function logTo(listener: (line: LogLine) => void) {
-  const write = (text: string): void => {
-    const { level, ...line } = JSON.parse(text);
-    listener({ ...line, isProblem: level > (pino.levels.values.info ?? 0) });
-  };
-  return pino({}, { write });
-}
 
 /** Serves an empty stage in `folder` on free loopback ports, with the user's assets and a state folder of its own. */
 export async function startPrivateServer(options: {
@@ -31,13 +15,12 @@ export async function startPrivateServer(options: {
   const { flags, catalog, folder, onLog } = options;
   const stage = join(folder, 'data');
   createStage(stage, catalog);
-  const { assetsPath, offline, mirror, flatcarKey } = assetSettings(flags);
   const anyPort = { host: LOOPBACK, port: 0 };
   const noTls = { webCertFile: '', webKeyFile: '', caFile: '', certFile: '', keyFile: '' };
   const server = await startServer(
     {
       ...{ dataPath: stage, statePath: join(folder, 'state'), sshKey: flags.sshKey },
-      ...{ assetsPath, offline, mirror, flatcarKey },
+      ...assetSettings(flags),
       ...{ address: anyPort, tftpAddress: anyPort, adminAddress: '', ...noTls },
     },
     logTo(onLog),

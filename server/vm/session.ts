@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { readFileSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { DataFlags } from '../app/data-directory.js';
+import type { CatalogFlags } from '../app/inspection.js';
 import type { Architecture, OsName } from '../model/os.js';
 import { fault, printable } from '../source/diagnostic.js';
 import { chooseAccelerator } from './accelerator.js';
@@ -23,7 +23,7 @@ import { createSsh, freePort } from './ssh.js';
 import { attachTerminal } from './terminal.js';
 import { createWorkspace, type Program, type Workspace } from './workspace.js';
 
-export interface VmFlags extends DataFlags, IdentityFlags, Checks {
+export interface VmFlags extends CatalogFlags, IdentityFlags, Checks {
   profile?: string | undefined;
   arch?: Architecture | undefined;
   uefi?: boolean | undefined;

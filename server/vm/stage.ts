@@ -103,7 +103,7 @@ export function fillStage(path: string, options: StageOptions): { real: Set<stri
     const profile = attempt(() => catalog.profiles.of(group));
     if (profile instanceof Fault) continue;
     const written = textOf(catalog.profileFiles, profile);
-    // The machine has no disk, so it tries the installed system's config from RAM.
+    // Nothing is installed: the machine tries the installed system's config from RAM.
     const profileText = profile.install ? withField(written, ['install'], null) : written;
     files.set(profile.file, profileText);
     const words = [...bootWordsOf(profile), ...group.kernelArgs].join(' ');

@@ -46,7 +46,7 @@ t.test('answers have safe headers and no CORS, and bad requests get JSON', async
     [400, /not a JSON object/, 'POST', '/machines', '{"macs":'],
     [400, /^macs.0: is not a MAC/, 'POST', '/machines', { macs: ['52:54'] }],
     [400, /Unrecognized key: "nmae"/, 'POST', '/machines', { macs: ['52:54:00:00:00:01'], nmae: 'a' }],
-    [400, /^state.0: .*discovered/, 'GET', '/machines?state=new'],
+    [400, /^state: .*discovered/, 'GET', '/machines?state=new'],
     [400, /decode/, 'GET', '/machines/%zz'],
     [400, /slash/, 'PUT', '/groups/..%2Fprofiles%2Fworker', { text: '{}' }],
     [404, /no such route/, 'GET', '/machine'],

@@ -71,6 +71,21 @@ t.test('machines are found by state, label and words', async (t) => {
   t.match(body, { total: 3, counts: { discovered: 1, available: 3, failed: 0 } });
 });
 
+t.test('a fleet of several batches is imported, listed and counted whole', async (t) => {
+  const { api, call } = await administered(t);
+  const machines = Array.from({ length: 600 }, (_, n) => ({ macs: [macOf(n)], labels: { note: `"]é${n % 2}` } }));
+  t.has((await api('POST', '/machines/import', { machines })).body, { added: 600 });
+  const again = machines.with(599, { macs: [macOf(599)], name: 'last' });
+  t.same((await api('POST', '/machines/import', { machines: again })).body, { added: 0, updated: 1, unchanged: 599 });
+  const { body } = await api('GET', '/machines?offset=49&limit=501');
+  t.has(body, { total: 600, counts: { available: 600 } });
+  t.strictSame(
+    body.machines.map(({ macs, labels }) => ({ macs, labels })),
+    machines.slice(49, 550),
+  );
+  t.match((await call('GET', '/metrics')).body, 'firesteel_machines{state="available"} 600');
+});
+
 t.test('assigning a profile makes a group for all the MACs, if that group would win', async (t) => {
   const wide = { profile: 'db', selector: { arch: 'arm64', cidr: '127.0.0.0/8' } };
   const { api, get } = await administered(t, {

@@ -7,6 +7,14 @@ const FLEETS = [10, 10_000];
 const ROUNDS = 3;
 /** Machines that no group names, for claims and assignments. */
 const SPARES = 20;
+/** Those that keep the server busy the longest. */
+const HEAVY = [
+  'GET /machines',
+  'GET /metrics',
+  'GET /machines/{machine}/explain',
+  'PUT /groups/{id}, then GET /catalog',
+  'machines import, unchanged',
+];
 
 const numbers = (length) => Array.from({ length }, (_, n) => n);
 const groupOf = (n) => ({ profile: 'node', selector: { mac: macOf(n) }, metadata: { hostname: `node${n}` } });
@@ -84,20 +92,36 @@ function worksOn({ run, api, call, data }, size) {
   };
 }
 
+/** The longest that a machine waits for its script while `work` runs. */
+async function longestWait({ get }, work) {
+  let [isOver, longest] = [false, 0];
+  const working = millisecondsOf(work).finally(() => {
+    isOver = true;
+  });
+  while (!isOver) longest = Math.max(longest, await millisecondsOf(() => get(`/ipxe?mac=${macOf(1)}`)));
+  await working;
+  return longest;
+}
+
+async function medianOf(measure) {
+  const times = [];
+  for (const round of numbers(ROUNDS)) times.push(await measure(round));
+  return times.sort((a, b) => a - b)[ROUNDS >> 1];
+}
+
 /** A command's time is from its start to its end, so it includes Node's own start. */
 async function timesAt(t, size) {
   const server = await administered(t, fleetOf(size));
+  const works = worksOn(server, size);
   await server.api('GET', '/claims');
-  const times = new Map();
-  times.set(
-    'machines import',
-    await millisecondsOf(() => server.run('machines', 'import', join(server.data, 'machines.csv'))),
-  );
-  for (const [name, work] of Object.entries(worksOn(server, size))) {
-    const rounds = [];
-    for (const round of numbers(ROUNDS)) rounds.push(await millisecondsOf(() => work(round)));
-    times.set(name, rounds.sort((a, b) => a - b)[ROUNDS >> 1]);
-  }
+  const times = new Map([['machines import', await millisecondsOf(works['machines import, unchanged'])]]);
+  for (const [name, work] of Object.entries(works))
+    times.set(name, await medianOf((round) => millisecondsOf(() => work(round))));
+  for (const name of HEAVY)
+    times.set(
+      `a boot's longest wait during ${name}`,
+      await medianOf((round) => longestWait(server, () => works[name](round))),
+    );
   server.child.kill();
   return times;
 }

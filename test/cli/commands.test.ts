@@ -95,6 +95,17 @@ t.test('explain', async (t) => {
     group: 'lan',
     files: { ipxe: { outcome: 'served' }, ignition: { outcome: 'absent' } },
   });
-  t.match(await explain('52:54'), { status: 2, stderr: /is not a MAC address/ });
+  t.match(await explain(''), { status: 0, stdout: /^group +all/m });
+  t.match(await explain('52:54'), { status: 2, stderr: /Write a MAC address/ });
   t.match(await explain(macOf(1), 'installed'), { status: 2, stderr: /key=value/ });
+});
+
+t.test('ordinary slips are named', async (t) => {
+  const cwd = dataDirectory(t, { 't.bu.mustache': 'variant: fcos\nversion: 1.4.0\nstorage:\n  {{> files}}\n' });
+  const run = (line) => firesteel(line.split(' '), { cwd });
+  t.match(await run(`explain ${macOf(1)}`), { status: 1, stderr: /there are no groups\n.*--data-path/ });
+  t.match(await run('--data-path . validate'), { status: 2, stderr: /flags after its name/ });
+  t.match(await run('ignition build t.bu.mustache'), { status: 1, stderr: /a template.*\n.*firesteel explain/ });
+  t.match(await run('machines add node1'), { status: 2, stderr: /Write a MAC address/ });
+  t.match(await run('machines list --label rack'), { status: 2, stderr: /Write key=value/ });
 });

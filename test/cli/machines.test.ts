@@ -22,7 +22,7 @@ t.test('a machine from add to forget', async (t) => {
   );
   await machines(`add ${macOf(12)} --name node9 --enroll`);
   t.match(await machines('label 5254.0000.000B rack=7 old- zone=east --local-boot exit'), {
-    stdout: /has zone=east rack=7\n/,
+    stdout: /has zone=east rack=7, and the local boot method exit\n/,
   });
   t.match(await machines('enroll node10 node1'), { status: 1, stdout: /^$/, stderr: 'no machine "node1"' });
   t.equal(
@@ -45,7 +45,7 @@ node10  52:54:00:00:00:0a  registered  east  -      -        -        -
     stdout: /node9 .* is forgotten.\nnode10 .* is forgotten/,
   });
   t.match(await machines('label node9 rack'), { status: 2, stderr: /key=value/ });
-  t.match(await machines('list --state new'), { status: 1, stderr: /discovered/ });
+  t.match(await machines('list --state new'), { status: 1, stderr: /^state: must be one of discovered, / });
 });
 
 t.test('claims', async (t) => {
@@ -99,12 +99,15 @@ t.test('watch shows each step once, and says when the server stops', async (t) =
     'groups/all.json': { profile: 'p' },
     'profiles/p.json': { boot: { kernel: 'k' } },
   });
-  const child = spawn(process.execPath, [CLI, 'machines', 'watch', '--data-path', server.data], { env: plainEnv() });
+  const child = spawn(process.execPath, [CLI, 'machines', 'watch', macOf(1), '--data-path', server.data], {
+    env: plainEnv(),
+  });
   t.teardown(() => child.kill());
   const ended = once(child, 'close');
   const seen = { stdout: '', stderr: '' };
   for (const name of Object.keys(seen)) child[name].on('data', (chunk) => (seen[name] += chunk));
   await eventually(() => seen.stderr.includes('Watching'));
+  await server.get(`/ipxe?mac=${macOf(2)}`);
   for (const path of ['ipxe', 'ignition']) await server.get(`/${path}?mac=${macOf(1)}`);
   await eventually(() => seen.stdout.includes('ignition'));
   await server.api('POST', `/machines/${macOf(1)}/enroll`);
@@ -117,6 +120,7 @@ t.test('watch shows each step once, and says when the server stops', async (t) =
     'is discovered',
     'script ok',
   ]);
+  t.notMatch(seen.stdout, macOf(2));
   t.match(seen.stderr, 'the server has stopped');
 });
 

@@ -64,6 +64,7 @@ t.test('a taken port, missing files and damaged state are all reported at once',
   const { lan, doctor } = await setUp(t, {
     'profiles/q.json': profileNamed('q'),
     'groups/b.json': { profile: 'q', selector: { mac: macOf(2) }, ip: '10.0.0.1' },
+    'groups/c.json': { profile: 'p', selector: { mac: macOf(3), arch: 'arm64' }, loader: 'grub' },
     'state/store.json': '{',
   });
   await lan.host.start('dnsmasq', ['--no-daemon', '--conf-file=/dev/null', '--port=0', '--enable-tftp']).until(/TFTP/);
@@ -71,8 +72,10 @@ t.test('a taken port, missing files and damaged state are all reported at once',
   t.equal(status, 1);
   t.match(text, /fault ports TFTP cannot listen on 192.0.2.1:69: the port is taken by dnsmasq/);
   t.match(text, /fault assets profiles\/q.json.* assets\/q\/vmlinuz is missing/);
+  t.notMatch(text, /(?:data|warning loaders) .* is missing|assets .* the loader/, 'whichever loaders this host has');
   t.match(text, /fault data groups\/b.json.* 10.0.0.1 is on no subnet/);
   t.match(text, /fault state .*store.json: this state file is damaged/);
+  t.match(await doctor(['--admin-address', ':8082']), { text: /fault .* the admin API needs TLS/ });
   t.match(await doctor(['--interface', 'br1']), {
     status: 1,
     text: /fault interface there is no network interface "br1"/,

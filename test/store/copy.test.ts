@@ -34,7 +34,8 @@ t.test('push and pull', needs(ETCD_PROGRAMS), async (t) => {
   const url = (await startEtcd(t)).url('fleet');
   const files = {
     ...FILES,
-    'groups/two.json': '\uFEFF// kept as typed\r\n{ "profile": "db", "selector": { "machine.name": "two" } }\r\n',
+    'groups/two.json':
+      '\uFEFF// kept as typed\r\n{ "profile": "db", "loader": "grub", "selector": { "machine.name": "two" } }\r\n',
     'ignition/tree/run': Buffer.alloc(2 ** 21, Buffer.of(0xff, 0, 0xfe)),
     'partials/a.mustache': 'text',
   };
@@ -48,10 +49,11 @@ t.test('push and pull', needs(ETCD_PROGRAMS), async (t) => {
 
   const backup = join(dataDirectory(t), 'new');
   const inspect = (...words) => firesteel([...words, '--store', url, '--offline', '--data-path', dataDirectory(t)]);
-  const [pulled, validated, explained] = await Promise.all([
+  const [pulled, validated, explained, listed] = await Promise.all([
     copy('pull', url, backup),
     inspect('validate'),
     inspect('explain', macOf(2)),
+    inspect('assets', 'list'),
   ]);
   t.match(pulled, { status: 0 });
   for (const name of Object.keys(files))
@@ -60,6 +62,7 @@ t.test('push and pull', needs(ETCD_PROGRAMS), async (t) => {
   t.strictSame(await stateIn(backup), [machine(1), machine(2, { name: 'two' }), LEASE]);
   t.match(validated, { status: 0, stdout: /2 groups, 2 profiles: 0 errors/ });
   t.match(explained, { status: 0, stdout: /group +two/ });
+  t.match(listed, { status: 0, stdout: /^shim and GRUB/m });
 
   const other = await dataWith(t, FILES, [machine(3)]);
   const [replacing, overPull] = await Promise.all([

@@ -141,6 +141,14 @@ t.test("an installer's later group is served, and another machine's is not", asy
   t.notMatch(stderr, '-no-reboot');
 });
 
+t.test('a state folder among the assets is not served', async (t) => {
+  const assets = dataDirectory(t, { k: 'the kernel', 'kept/admin-token': 'secret' });
+  const words = ['--mac', MAC, '--assets-path', assets, '--state-path', join(assets, 'kept')];
+  const { stderr } = await vm(t, {}, words, { ask: ['/assets/k', '/assets/kept/admin-token'] });
+  t.match(stderr, 'the kernel\n');
+  t.notMatch(stderr, 'secret');
+});
+
 t.test('a missing image is downloaded first', async (t) => {
   const mirror = await startMirror();
   t.teardown(mirror.close);

@@ -165,12 +165,7 @@ export function Machines({ route }: { route: Route }) {
         >
           {machines.length === 0 ? (
             <Empty icon="machine" title="No machines yet">
-              <p>
-                Boot a machine from the network, and it shows here as soon as it asks. With none at hand, start a
-                virtual one:
-              </p>
-              <pre class="command">firesteel vm</pre>
-              <p>Or bring in a spreadsheet:</p>
+              <p>Boot a machine from the network, and it shows here as soon as it asks. Or bring in a spreadsheet:</p>
               <pre class="command">firesteel machines import rack.csv</pre>
             </Empty>
           ) : (

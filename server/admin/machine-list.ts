@@ -1,5 +1,7 @@
 import { MACHINE_STATES, type MachineState, type MachineSummary } from '../inventory/schemas.js';
+import { allRecords, type Sources, summaryOf } from '../inventory/view.js';
 import { parseMac } from '../model/mac.js';
+import { inBatches } from './batches.js';
 import type { LightMachine, LightMachineList, MachineList, MachineQuery } from './machine-schemas.js';
 
 const MAC_SEPARATORS = /[-:.]/g;
@@ -40,17 +42,21 @@ function light({ id, state, name, zone, address, group, profile, lastSeen }: Mac
   return { id, state, name, zone, address, group, profile, lastSeen };
 }
 
-export function countByState(machines: readonly MachineSummary[]): Record<MachineState, number> {
-  const counts = Object.fromEntries(MACHINE_STATES.map((state) => [state, 0])) as Record<MachineState, number>;
-  for (const { state } of machines) counts[state]++;
-  return counts;
-}
-
-export function filterMachines(all: MachineSummary[], query: MachineQuery): MachineList | LightMachineList {
+/** A machine that changes meanwhile may be listed as it was or as it is. */
+export async function listMachines(inventory: Sources, query: MachineQuery): Promise<MachineList | LightMachineList> {
   const { search, state, label = [], view, offset = 0, limit = Infinity } = query;
   const tests = [...label.map(labelTest), ...(search ? [searchFor(search)] : [])];
-  const found = all.filter((machine) => tests.every((test) => test(machine)));
-  const inState = state ? found.filter((machine) => state.includes(machine.state)) : found;
-  const page = inState.slice(offset, offset + limit);
-  return { machines: view === 'light' ? page.map(light) : page, total: inState.length, counts: countByState(found) };
+  const counts = Object.fromEntries(MACHINE_STATES.map((state) => [state, 0])) as Record<MachineState, number>;
+  const machines: LightMachine[] = [];
+  let total = 0;
+  for await (const records of inBatches(allRecords(inventory))) {
+    for (const record of records) {
+      const machine = summaryOf(inventory, record);
+      if (!tests.every((test) => test(machine))) continue;
+      counts[machine.state]++;
+      if (state && !state.includes(machine.state)) continue;
+      if (total++ >= offset && machines.length < limit) machines.push(view === 'light' ? light(machine) : machine);
+    }
+  }
+  return { machines, total, counts };
 }
