@@ -1,11 +1,18 @@
+import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
+import { join } from 'node:path';
 import fc from 'fast-check';
 import t from 'tap';
 import { createAuthority, issueCertificate } from '../../server/pki/certificates.js';
 import { canonicalName, namesOf, parseNames } from '../../server/pki/names.js';
+import { readKeyPair, toPem } from '../../server/pki/pem-files.js';
 import { makeTls } from '../grpc/setup.js';
+import { dataDirectory, writeFiles } from '../support/data.js';
 import { needs } from '../support/programs.js';
 import { holds } from '../support/property.js';
+
+const DAY_MS = 86_400_000;
+const lasting = await createAuthority({ commonName: 'CA', days: 40_000 });
 
 t.test(
   'OpenSSL accepts each certificate for its own use alone',
@@ -23,6 +30,42 @@ t.test(
       t.throws(() => verify('-purpose sslserver client.crt'), /purpose/);
     }
   },
+);
+
+t.test('a CA that OpenSSL made signs leaves', needs({ openssl: 'apt-get install openssl' }), async (t) => {
+  const cwd = dataDirectory(t, { config: '[req]\ndistinguished_name=dn\nstring_mask=default\nutf8=yes\n[dn]\n' });
+  const openssl = (words) => String(execFileSync('openssl', words.split(' '), { cwd, stdio: 'pipe' }));
+  async function leafOf(kind) {
+    openssl(`req -x509 -config config -nodes -days 2 -subj /C=SE/O=Å+OU=中/CN=old -keyout ca.key -out ca.crt ${kind}`);
+    const ca = readKeyPair(join(cwd, 'ca.crt'), join(cwd, 'ca.key'), '');
+    const leaf = await issueCertificate(ca, { commonName: 'leaf', usages: ['client'], days: 1 });
+    writeFiles(cwd, { 'leaf.crt': toPem(leaf).cert });
+    t.match(openssl('verify -CAfile ca.crt leaf.crt'), 'OK');
+    t.equal(leaf.chain[0].issuer, ca.chain[0].subject);
+    return openssl('x509 -in leaf.crt -noout -text');
+  }
+  const ownId = '-addext basicConstraints=critical,CA:true -addext subjectKeyIdentifier=0102030405';
+  t.match(await leafOf(`-newkey ec -pkeyopt ec_paramgen_curve:P-384 ${ownId}`), /Authority Key.*\s+01:02:03:04:05\n/);
+  const noId = '-addext basicConstraints=critical,CA:true -addext subjectKeyIdentifier=none';
+  t.notMatch(await leafOf(`-newkey rsa:2048 ${noId} -addext authorityKeyIdentifier=none`), 'Authority Key');
+  await t.rejects(leafOf('-newkey ed25519'), /neither RSA nor ECDSA/);
+});
+
+holds(
+  t,
+  'OpenSSL reads back any name and end, also past 2049',
+  fc.asyncProperty(
+    fc.stringMatching(/^[a-zé中😀]{1,64}$/u),
+    fc.array(fc.oneof(fc.domain(), fc.ipV4(), fc.ipV6()).map(canonicalName).filter(Boolean), { maxLength: 20 }),
+    fc.integer({ min: 1, max: 30_000 }),
+    async (commonName, names, days) => {
+      const start = Date.now();
+      const [certificate] = (await issueCertificate(lasting, { commonName, names, days, usages: ['server'] })).chain;
+      assert.ok(certificate.verify(lasting.chain[0].publicKey));
+      assert.deepEqual([certificate.toLegacyObject().subject.CN, namesOf(certificate)], [commonName, names]);
+      assert.equal(Math.round((Date.parse(certificate.validTo) - start) / DAY_MS), days);
+    },
+  ),
 );
 
 t.test('a leaf has its subject and names as given, and ends with its CA', async (t) => {
