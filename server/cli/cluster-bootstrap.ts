@@ -10,6 +10,7 @@ import { createLimit } from '../cluster/operate/limit.js';
 import { kubeconfigOf, type Operation, openOperation, type SshSettings } from '../cluster/operate/operation.js';
 import { runWithin } from '../cluster/operate/run.js';
 import { pause } from '../cluster/operate/waiting.js';
+import { orFault } from '../cluster/or-fault.js';
 import { count } from '../source/count.js';
 import { type Diagnostic, Fault, fault } from '../source/diagnostic.js';
 import { didYouMean } from '../source/suggest.js';
@@ -31,16 +32,15 @@ export function inventoryOf(record: ClusterRecord, flags: InventoryFlags): Admin
 }
 
 /** The inventory may be out of reach, which matters only if a template wants something of it. */
-export async function withDiscovery<T>(flags: AdminClientFlags, render: (discovery: Discovery) => T): Promise<T> {
-  const discovery = await discover(flags).catch((thrown) =>
-    thrown instanceof Fault ? thrown : Promise.reject(thrown),
-  );
+export async function withDiscovery<T>(
+  flags: AdminClientFlags,
+  render: (discovery: Discovery) => T | Promise<T>,
+): Promise<T> {
+  const discovery = await orFault(() => discover(flags));
   if (!(discovery instanceof Fault)) return render(discovery);
-  try {
-    return render(NOTHING_DISCOVERED);
-  } catch (thrown) {
-    throw thrown instanceof Fault ? new Fault([...thrown.diagnostics, ...discovery.diagnostics]) : thrown;
-  }
+  const result = await orFault(() => render(NOTHING_DISCOVERED));
+  if (result instanceof Fault) throw new Fault([...result.diagnostics, ...discovery.diagnostics]);
+  return result;
 }
 
 /** Asks anew each time, since the server may be started, or started again, while this runs. */

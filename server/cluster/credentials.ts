@@ -1,29 +1,20 @@
 // Makes and keeps the keys and certificates under tls/.
 import { createPrivateKey, createPublicKey, type KeyObject, X509Certificate } from 'node:crypto';
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { createAuthority, issueCertificate } from '../pki/certificates.js';
 import { generateKey } from '../pki/keys.js';
 import { namesOf } from '../pki/names.js';
 import { type KeyPair, readCertificates, readKey, readKeyPair, toPem } from '../pki/pem-files.js';
 import { AUTHORITIES, type Leaf, leavesOf } from './certificate-plan.js';
 import type { Cluster } from './cluster.js';
 import { LAYOUT } from './directory.js';
-import { readPrivate, writePrivate } from './private-files.js';
+import { readPrivate, writeAllPrivate } from './private-files.js';
 
 const CA_DAYS = 3653;
 const LEAF_DAYS = 365;
 const LOST_HINT =
   'The cluster trusts no other, so it is never made again: restore it from a backup, or from a controller.';
-
-/** Slow to load, and not needed when all is in place. */
-const signer = () => import('../pki/certificates.js');
-
-async function save(directory: string, name: string, pair: KeyPair): Promise<KeyPair> {
-  const { cert, key } = toPem(pair);
-  await writePrivate(directory, LAYOUT.key(name), key);
-  await writePrivate(directory, LAYOUT.certificate(name), cert);
-  return pair;
-}
 
 /** Undefined if it is missing or damaged. */
 function salvage<T>(read: () => T): T | undefined {
@@ -55,42 +46,48 @@ export async function ensureCredentials(
 ): Promise<void> {
   const { keyType } = cluster;
   const path = (name: string) => join(directory, name);
+  const isToMake = (name: string) => options.isNew && !existsSync(path(name));
+  const [keys, certificates] = [new Map<string, string>(), new Map<string, string>()];
 
-  async function ensureLeaf(leaf: Leaf, ca: KeyPair): Promise<void> {
-    const key = options.renew
-      ? undefined
-      : salvage(() => createPrivateKey(readPrivate(directory, LAYOUT.key(leaf.name))));
-    if (key && stillServes(directory, leaf, key, ca)) return;
-    const { issueCertificate } = await signer();
-    await save(directory, leaf.name, await issueCertificate(ca, { ...leaf, days: LEAF_DAYS, keyType, key }));
+  function keep(name: string, pair: KeyPair): KeyPair {
+    const { cert, key } = toPem(pair);
+    keys.set(LAYOUT.key(name), key);
+    certificates.set(LAYOUT.certificate(name), cert);
+    return pair;
+  }
+
+  async function ensureLeaf(leaf: Leaf, authority: Promise<KeyPair>): Promise<void> {
+    const kept = options.renew ? undefined : salvage(() => createPrivateKey(readFileSync(path(LAYOUT.key(leaf.name)))));
+    const [key, ca] = await Promise.all([kept ?? generateKey(keyType), authority]);
+    if (kept && stillServes(directory, leaf, kept, ca)) return;
+    keep(leaf.name, await issueCertificate(ca, { ...leaf, days: LEAF_DAYS, key }));
   }
 
   async function ensureAuthority(name: string): Promise<KeyPair> {
-    const certificate = path(LAYOUT.certificate(name));
-    if (!options.isNew || existsSync(certificate)) return readKeyPair(certificate, path(LAYOUT.key(name)), LOST_HINT);
-    const { createAuthority } = await signer();
+    if (!isToMake(LAYOUT.certificate(name)))
+      return readKeyPair(path(LAYOUT.certificate(name)), path(LAYOUT.key(name)), LOST_HINT);
     const commonName = name === 'ca' ? 'kubernetes-ca' : name;
-    return save(
-      directory,
-      name,
-      await createAuthority({ commonName, organizations: [cluster.name], days: CA_DAYS, keyType }),
-    );
+    return keep(name, await createAuthority({ commonName, organizations: [cluster.name], days: CA_DAYS, keyType }));
   }
 
   async function ensureServiceAccountKey(): Promise<void> {
     const name = LAYOUT.key('service-account');
-    const isMade = options.isNew && !existsSync(path(name));
+    const isMade = isToMake(name);
     const key = isMade ? await generateKey(keyType) : readKey(path(name), LOST_HINT);
-    if (isMade) await writePrivate(directory, name, key.export({ type: 'pkcs8', format: 'pem' }).toString());
+    if (isMade) keys.set(name, key.export({ type: 'pkcs8', format: 'pem' }).toString());
     const publicKey = createPublicKey(key).export({ type: 'spki', format: 'pem' }).toString();
-    await writePrivate(directory, LAYOUT.serviceAccountPublicKey, publicKey);
+    certificates.set(LAYOUT.serviceAccountPublicKey, publicKey);
   }
 
-  // No leaf is touched until all that cannot be replaced is known to be there.
-  const [authorities] = await Promise.all([Promise.all(AUTHORITIES.map(ensureAuthority)), ensureServiceAccountKey()]);
   const leaves = leavesOf(cluster);
-  const signedBy = (index: number) => leaves.filter(({ authority }) => authority === AUTHORITIES[index]);
-  await Promise.all(authorities.flatMap((ca, index) => signedBy(index).map((leaf) => ensureLeaf(leaf, ca))));
+  const work = AUTHORITIES.flatMap((name) => {
+    const ca = ensureAuthority(name);
+    return leaves.filter(({ authority }) => authority === name).map((leaf) => ensureLeaf(leaf, ca));
+  });
+  // Nothing is written until all that cannot be replaced is known to be there, and no CA's certificate before its key.
+  await Promise.all([...work, ensureServiceAccountKey()]);
+  await writeAllPrivate(directory, keys);
+  await writeAllPrivate(directory, certificates);
 }
 
 /** The CAs, then the leaves. A cluster that was not rendered here has none. Throws a Fault. */

@@ -21,3 +21,8 @@ export async function writePrivate(directory: string, name: string, text: string
   await writeFileAtomic(file, text, { mode: PRIVATE.file });
   return true;
 }
+
+/** Texts by name, side by side, since each write waits for the disk. */
+export async function writeAllPrivate(directory: string, files: Iterable<readonly [string, string]>): Promise<void> {
+  await Promise.all(Array.from(files, ([name, text]) => writePrivate(directory, name, text)));
+}

@@ -3,7 +3,7 @@ import { randomInt } from 'node:crypto';
 import { SYSTEM_NAMESPACE } from './cluster.js';
 import { LAYOUT, readOwnJson } from './directory.js';
 import { type KubeObject, toYaml } from './objects.js';
-import { writePrivate } from './private-files.js';
+import { writeAllPrivate } from './private-files.js';
 
 export const TOKEN_GROUP = 'system:bootstrappers:firesteel';
 const HOUR_MS = 60 * 60 * 1000;
@@ -50,7 +50,9 @@ export async function freshToken(directory: string, leastMs = HOUR_MS): Promise<
           secret: randomText(LENGTHS.secret),
           expires: new Date(Date.now() + LIFETIME_MS).toISOString().replace(/\.\d+Z$/, 'Z'),
         };
-  await writePrivate(directory, LAYOUT.token, `${JSON.stringify(token)}\n`);
-  await writePrivate(directory, LAYOUT.manifest('bootstrap-token'), toYaml(tokenSecret(token)));
+  await writeAllPrivate(directory, [
+    [LAYOUT.token, `${JSON.stringify(token)}\n`],
+    [LAYOUT.manifest('bootstrap-token'), toYaml(tokenSecret(token))],
+  ]);
   return token;
 }

@@ -65,8 +65,9 @@ t.test('the real API server', needs(PROGRAMS), async (t) => {
       () => false,
     );
 
+  const apps = (await Promise.all(listApps(cluster).map((app) => app.render(cluster, NOTHING_DISCOVERED)))).flat();
+
   await t.test('accepts every manifest in a dry run, with no unknown field and no warning', async (t) => {
-    const apps = listApps(cluster).flatMap((app) => app.render(cluster, NOTHING_DISCOVERED));
     const digits = tokenSecret({ ...(await freshToken(out)), id: '012345' });
     writeFiles(root, { 'apps.yaml': toYaml(...apps, digits) });
     const dryRun = (path) =>
@@ -80,9 +81,7 @@ t.test('the real API server', needs(PROGRAMS), async (t) => {
   await kubectl('apply', '-f', 'manifests');
 
   await t.test('has each role that a binding names', async (t) => {
-    const bindings = listApps(cluster)
-      .flatMap((app) => app.render(cluster, NOTHING_DISCOVERED))
-      .concat(space.objects('out/manifests/bootstrap-rbac.yaml'));
+    const bindings = apps.concat(space.objects('out/manifests/bootstrap-rbac.yaml'));
     const roles = await kubectl('get', 'clusterroles,roles', '--all-namespaces', '--output=name');
     const named = bindings
       .flatMap(({ roleRef }) => (roleRef as { name: string })?.name ?? [])

@@ -10,5 +10,5 @@ export interface App {
   /** `shipped`, or its folder. */
   source: string;
   /** In the order to apply them. Throws a Fault. */
-  render(cluster: Cluster, discovery: Discovery): KubeObject[];
+  render(cluster: Cluster, discovery: Discovery): KubeObject[] | Promise<KubeObject[]>;
 }

@@ -8,7 +8,6 @@ import { Fault, fault } from '../../source/diagnostic.js';
 import { type JsonObject, jsonLocator, parseJson } from '../../source/json.js';
 import { readSourceFile } from '../../source/source-file.js';
 import { patched } from '../objects.js';
-import { renderTemplates } from '../templates/resources.js';
 import type { App } from './app.js';
 
 export const APP_FILE = 'app.json';
@@ -47,11 +46,12 @@ export function readAppFolder(folder: string): App {
     type,
     description,
     source: folder,
-    render(cluster, discovery) {
+    async render(cluster, discovery) {
       const names = readdirSync(folder).filter((each) => each !== APP_FILE && TEMPLATE.test(each));
       if (names.length === 0)
         throw fault({ file: folder }, `the app "${name}" has no templates`, 'Add *.yaml or *.yaml.mustache files.');
       const withDefaults = { ...cluster, values: patched(values as JsonObject, cluster.values) };
+      const { renderTemplates } = await import('../templates/resources.js');
       return renderTemplates(
         names.sort().map((each) => join(folder, each)),
         withDefaults,

@@ -69,7 +69,3 @@ function staticPod(directory: string, cluster: Cluster, node: ClusterNode, name:
 export function controlPlaneOf(directory: string, cluster: Cluster, node: ClusterNode): StaticPod[] {
   return node.role === 'controller' ? COMPONENTS.map((name) => staticPod(directory, cluster, node, name)) : [];
 }
-
-export function staticPods(directory: string, cluster: Cluster, node: ClusterNode): KubeObject[] {
-  return controlPlaneOf(directory, cluster, node).map(({ pod }) => pod);
-}

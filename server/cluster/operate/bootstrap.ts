@@ -1,11 +1,12 @@
 import { count } from '../../source/count.js';
-import { attempt, type Diagnostic, Fault } from '../../source/diagnostic.js';
+import { type Diagnostic, Fault } from '../../source/diagnostic.js';
 import { findApp } from '../apps/catalog.js';
 import { type Cluster, controllersOf } from '../cluster.js';
 import type { Discovery } from '../discovery.js';
 import { clusterAccess } from '../kubeconfig.js';
 import { bootstrapObjects } from '../manifests/bootstrap.js';
 import type { KubeObject } from '../objects.js';
+import { orFault } from '../or-fault.js';
 import { renderResources } from '../templates/resources.js';
 import { isBootstrapToken } from '../token.js';
 import { applyAll } from './apply.js';
@@ -23,21 +24,23 @@ export interface Manifests {
 }
 
 /** Throws a Fault with the errors of every template. */
-export function renderManifests(cluster: Cluster, discovery: Discovery): Manifests {
+export async function renderManifests(cluster: Cluster, discovery: Discovery): Promise<Manifests> {
   const errors: Diagnostic[] = [];
-  function collect<T>(render: () => T[]): T[] {
-    const result = attempt(render);
+  async function collect<T>(render: () => T[] | Promise<T[]>): Promise<T[]> {
+    const result = await orFault(render);
     if (!(result instanceof Fault)) return result;
     errors.push(...result.diagnostics);
     return [];
   }
-  const apps = cluster.apps.flatMap((wanted) =>
-    collect(() => {
+  const apps: AppObjects[] = [];
+  for (const wanted of cluster.apps) {
+    const rendered = await collect(async () => {
       const { name, type, render } = findApp(cluster, wanted);
-      return [{ name, type, objects: render(cluster, discovery) }];
-    }),
-  );
-  const resources = collect(() => renderResources(cluster, discovery));
+      return [{ name, type, objects: await render(cluster, discovery) }];
+    });
+    apps.push(...rendered);
+  }
+  const resources = await collect(() => renderResources(cluster, discovery));
   if (errors.length > 0) throw new Fault(errors);
   return { apps, resources };
 }

@@ -1,14 +1,14 @@
 // What bootstrap will apply, written out so that it can be read first, or applied by hand.
 import { existsSync } from 'node:fs';
 import { attempt, Fault } from '../../source/diagnostic.js';
-import { findApp, refuseByHand } from '../apps/catalog.js';
+import { type App, findApp, refuseByHand } from '../apps/catalog.js';
 import type { Cluster } from '../cluster.js';
 import { LAYOUT } from '../directory.js';
 import { type Discovery, type KnownMachine, machinesByMac } from '../discovery.js';
 import { bootstrapObjects } from '../manifests/bootstrap.js';
-import { type KubeObject, toYaml } from '../objects.js';
+import { toYaml } from '../objects.js';
+import { orFault } from '../or-fault.js';
 import { appPath, type Spec } from '../spec/parse.js';
-import { renderResources } from '../templates/resources.js';
 
 /** All that a machine could tell. With it, a template fails only for a mistake that no boot will mend. */
 const SAMPLE: Pick<KnownMachine, 'address' | 'architecture' | 'hardware'> = {
@@ -38,16 +38,19 @@ function onceBooted({ nodes, subnets }: Cluster, discovery: Discovery): Discover
 }
 
 /** Texts by their paths in the folder. Adds what is wrong to the spec's findings. */
-export function manifestFiles({ cluster, fields, place }: Spec, discovery: Discovery): Map<string, string> {
+export async function manifestFiles(
+  { cluster, fields, place }: Spec,
+  discovery: Discovery,
+): Promise<Map<string, string>> {
   const files = new Map([[LAYOUT.manifest('bootstrap-rbac'), toYaml(...bootstrapObjects())]]);
 
-  function add(path: string, render: (known: Discovery) => KubeObject[]): void {
-    const objects = attempt(() => render(discovery));
+  async function add(path: string, render: (known: Discovery) => ReturnType<App['render']>): Promise<void> {
+    const objects = await orFault(() => render(discovery));
     if (!(objects instanceof Fault)) {
       if (objects.length > 0) files.set(path, toYaml(...objects));
       return;
     }
-    const later = attempt(() => render(onceBooted(cluster, discovery)));
+    const later = await orFault(() => render(onceBooted(cluster, discovery)));
     const hint = 'The inventory will know it once the nodes have booted, and bootstrap renders the file then.';
     place.findings.push(
       ...(later instanceof Fault
@@ -63,7 +66,7 @@ export function manifestFiles({ cluster, fields, place }: Spec, discovery: Disco
       if (cluster.kubeconfig || found.name !== cluster.networking) refuseByHand(found);
       return found;
     });
-    if (!(app instanceof Fault)) add(LAYOUT.appManifest(app.name), (known) => app.render(cluster, known));
+    if (!(app instanceof Fault)) await add(LAYOUT.appManifest(app.name), (known) => app.render(cluster, known));
     else {
       const at = place.at('apps', written.indexOf(wanted)).location();
       place.findings.push(...app.diagnostics.map((each) => (each.file ? each : { ...each, ...at })));
@@ -75,6 +78,8 @@ export function manifestFiles({ cluster, fields, place }: Spec, discovery: Disco
       .at('resources', cluster.resources.indexOf(path))
       .refuse(`there is no file ${path}`, "A path starts from the spec's folder.");
   }
-  if (missing.length === 0) add(LAYOUT.resources, (known) => renderResources(cluster, known));
+  if (cluster.resources.length === 0 || missing.length > 0) return files;
+  const { renderResources } = await import('../templates/resources.js');
+  await add(LAYOUT.resources, (known) => renderResources(cluster, known));
   return files;
 }

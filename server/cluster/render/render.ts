@@ -7,7 +7,7 @@ import { type Cluster, controllersOf } from '../cluster.js';
 import { listCertificates } from '../credentials.js';
 import { APP_MANIFESTS, type ClusterRecord, findRecord, LAYOUT, RECORD_VERSION, SECRET_FOLDERS } from '../directory.js';
 import type { Discovery } from '../discovery.js';
-import { PRIVATE, writePrivate } from '../private-files.js';
+import { PRIVATE, writeAllPrivate, writePrivate } from '../private-files.js';
 import { writeControlPlane } from '../renew.js';
 import { parseSpec, type Spec, stopAtErrors } from '../spec/parse.js';
 import { freshToken } from '../token.js';
@@ -65,7 +65,7 @@ async function plan(spec: Spec, { directory, dataPath, discovery, rebuild }: Ren
   stopAtErrors(place);
   const hasSnippets = cluster.nodes.some(({ snippets }) => snippets.length > 0);
   const snippets = hasSnippets ? (await import('./snippets.js')).readSnippets(spec, dataPath) : new Map();
-  const manifests = manifestFiles(spec, discovery);
+  const manifests = await manifestFiles(spec, discovery);
   const changes = planChanges(directory, dataPath, dataFiles(cluster, snippets));
   place.findings.push(...changes.conflicts);
   respectNeighbours(
@@ -79,7 +79,7 @@ async function plan(spec: Spec, { directory, dataPath, discovery, rebuild }: Ren
 }
 
 async function writeManifests(directory: string, manifests: ReadonlyMap<string, string>): Promise<void> {
-  await Promise.all(Array.from(manifests, ([name, text]) => writePrivate(directory, name, text)));
+  await writeAllPrivate(directory, manifests);
   const present = readdirSync(join(directory, 'manifests')).map((name) => `manifests/${name}`);
   for (const name of [...present.filter((each) => each.startsWith(APP_MANIFESTS)), LAYOUT.resources]) {
     if (!manifests.has(name)) rmSync(join(directory, name), { force: true });
