@@ -1,4 +1,4 @@
-import { checkSyntax } from '../ignition-config/index.js';
+import { checkSyntax } from '../ignition-config/build.js';
 import type { ConfigFolder } from '../model/profile.js';
 import type { SourceFile } from '../source/source-file.js';
 import { type Span, wholeFile } from '../source/spans.js';

@@ -1,7 +1,8 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import t from 'tap';
-import { buildConfig, canRead, checkSyntax, serializeConfig } from '../../server/ignition-config/index.js';
+import { checkSyntax } from '../../server/ignition-config/build.js';
+import { buildConfig, canRead, serializeConfig } from '../../server/ignition-config/index.js';
 import { SPECS } from '../../server/ignition-config/versions.js';
 import { attempt, Fault } from '../../server/source/diagnostic.js';
 import { SourceFile } from '../../server/source/source-file.js';
