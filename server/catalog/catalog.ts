@@ -24,6 +24,12 @@ export interface Change {
 const isJsonFile = (name: string) => /^[^.].*\.json$/i.test(name);
 const isOwnFile = (name: string) => !/~$|\.sw[a-px]$|(?:^|\/)(?:\.#|#.*#$|4913$)/.test(name);
 
+/** Else machines would get the swap file of an editor that is open on a tree, and go on getting it after it has gone. */
+function withoutLeftovers(files: LocalFiles): LocalFiles {
+  const tree = (name: string) => files.tree(name).filter(({ kind, path }) => kind === 'directory' || isOwnFile(path));
+  return { ...files, tree };
+}
+
 function diagnosticsOf({ value, fault }: Loaded<unknown>, reservations: Reservations): readonly Diagnostic[] {
   if (fault) return fault.diagnostics;
   const {
@@ -91,7 +97,7 @@ export class Catalog {
 
   /** The files under ignition/, for Butane's `local`. */
   get localFiles(): LocalFiles {
-    this.#localFiles ??= localFiles(this.configFiles.ignition.path);
+    this.#localFiles ??= withoutLeftovers(localFiles(this.configFiles.ignition.path));
     return this.#localFiles;
   }
 

@@ -40,6 +40,13 @@ t.test('a tree follows its links as they come, change and go', async (t) => {
   t.strictSame(targets(), []);
 });
 
+t.test("a tree leaves out editors' temporary files", async (t) => {
+  const names = ['.profile', '.profile~', 'etc/.motd.swp', 'etc/motd'];
+  const root = dataDirectory(t, Object.fromEntries(names.map((name) => [`ignition/tree/${name}`, ''])));
+  const paths = new Catalog(root).localFiles.tree('tree').map(({ path }) => path);
+  t.strictSame(paths, ['.', '.profile', 'etc', 'etc/motd']);
+});
+
 t.test('a subfolder that cannot be listed hides no other file, and is named', async (t) => {
   const root = dataDirectory(t, { 'generic/a': 'A', 'generic/lost+found/b': 'B', 'generic/z': 'Z' });
   // Modes do not stop root, as whom the tests may run.
