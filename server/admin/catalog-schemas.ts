@@ -1,7 +1,7 @@
 // What the catalog's routes take and give. A browser project may import types from here, so nothing of Node's is.
 import { z } from 'zod';
 
-export const diagnosticSchema = z.object({
+const diagnosticSchema = z.object({
   severity: z.enum(['error', 'warning']),
   file: z.string().optional(),
   line: z.int().optional().describe('Counts from 1.'),

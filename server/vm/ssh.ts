@@ -23,7 +23,7 @@ export interface Ssh {
   start(port: number, command: string): Program;
 }
 
-export const shellWord = (word: string): string => (/^[\w@=:,./-]+$/.test(word) ? word : shellQuoted(word));
+const shellWord = (word: string): string => (/^[\w@=:,./-]+$/.test(word) ? word : shellQuoted(word));
 
 export async function freePort(): Promise<number> {
   const probe = createServer().listen(0, LOOPBACK);

@@ -7,7 +7,7 @@ import { dataDirectory, writeFiles } from '../support/data.js';
 import { CLI, firesteel, serve, start } from '../support/firesteel.js';
 import { createNamespace, NAMESPACE_PROGRAMS } from '../support/namespace.js';
 import { needs } from '../support/programs.js';
-import { administered } from './setup.js';
+import { administered, UNCROWDED_HOST } from './setup.js';
 
 const PORTS = ['--offline', '--address', '127.0.0.1:0', '--tftp-address', '127.0.0.1:0'];
 
@@ -135,13 +135,13 @@ t.test('the usual address, and those off loopback', needs(NAMESPACE_PROGRAMS, { 
 
 t.test('the token is not sent to whoever took the port of a server that was killed', async (t) => {
   const data = dataDirectory(t);
-  const { child, exited, ready } = await serve(t, data, ['--state-path', join(data, 'state')]);
+  const { child, exited, ready } = await serve(t, data, ['--admin-address', `${UNCROWDED_HOST}:0`]);
   child.kill('SIGKILL');
   await exited;
   let visits = 0;
   const squatter = createServer((socket) => socket.destroy(void visits++)).listen(
     ready.admin.split(':')[1],
-    '127.0.0.1',
+    UNCROWDED_HOST,
   );
   t.teardown(() => void squatter.close());
   await once(squatter, 'listening');

@@ -44,3 +44,6 @@ export async function administered(t, files = PROFILES, args = []) {
   const run = (...words) => firesteel([...words, '--data-path', data]);
   return { ...server, data, token, port, call, api, listen, run };
 }
+
+/** For a port that is given up and taken again. On 127.0.0.1, any other test's connection could take it meanwhile. */
+export const UNCROWDED_HOST = process.platform === 'linux' ? '127.0.0.82' : '127.0.0.1';

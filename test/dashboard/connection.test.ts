@@ -1,6 +1,7 @@
 import t from 'tap';
+import { UNCROWDED_HOST } from '../admin/setup.js';
 import { dataDirectory, macOf } from '../support/data.js';
-import { freePort, serve } from '../support/firesteel.js';
+import { serve } from '../support/firesteel.js';
 import { launch, needsChromium, openTab, signInLink } from './browser.js';
 import { button, dashboard, section, showing } from './setup.js';
 
@@ -39,16 +40,17 @@ t.test("the dashboard's connection", needsChromium, async (t) => {
   });
 
   await t.test('a lost connection shows and heals, and unsaved text outlasts it', async (t) => {
-    const args = ['--admin-address', `127.0.0.1:${await freePort()}`];
+    const args = ['--admin-address', `${UNCROWDED_HOST}:0`];
     const { page, end, server, data } = await dashboard(t, browser, { args, expected: /net::ERR_/ });
     await section(page, 'Profiles').click();
     await page.getByRole('link', { name: 'live' }).click();
     const text = page.getByRole('textbox', { name: 'Text of the profile' });
     await text.fill('{ "name": "kept" }');
     server.child.kill('SIGKILL');
+    await server.exited;
     await showing(page.getByRole('alert'), 'connection to the server is lost');
 
-    const again = await serve(t, data, args);
+    const again = await serve(t, data, ['--admin-address', server.ready.admin]);
     await again.get(`/ipxe?mac=${macOf(1)}`);
     await showing(page.getByRole('status'), 'Live');
     t.equal(await text.inputValue(), '{ "name": "kept" }');

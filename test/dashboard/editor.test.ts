@@ -48,7 +48,7 @@ t.test('the editor of groups and profiles', needsChromium, async (t) => {
     await text.fill(groupText('worker'));
     await section(page, 'Machines').click();
     await button(dialog, 'Keep editing').click();
-    t.match(page.url(), /#\/groups\/node1$/);
+    await page.waitForURL(/#\/groups\/node1$/);
     const asked = page.waitForEvent('dialog');
     await page.close({ runBeforeUnload: true });
     t.equal((await asked).type(), 'beforeunload');

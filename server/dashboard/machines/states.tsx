@@ -3,7 +3,7 @@ import { number } from '../parts/amounts.js';
 import { Badge, type Tone } from '../parts/blocks.js';
 
 /** In the order in which a machine goes through them. */
-export const STATES: Record<MachineState, { title: string; tone: Tone; meaning: string }> = {
+const STATES: Record<MachineState, { title: string; tone: Tone; meaning: string }> = {
   discovered: { title: 'Discovered', tone: 'new', meaning: 'Only seen so far.' },
   registered: { title: 'Registered', tone: 'plain', meaning: 'Described by an operator, but not enrolled.' },
   available: { title: 'Available', tone: 'ready', meaning: 'Enrolled, and free for a claim.' },
