@@ -3,7 +3,7 @@ import { mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
 import { controller, specWith, worker } from '../cluster/setup.js';
 import { dataDirectory, writeFiles } from '../support/data.js';
-import { CLI, plainEnv } from '../support/firesteel.js';
+import { CLI } from '../support/firesteel.js';
 
 /** How long RSA keys take is a matter of luck, so a median needs many. */
 const ROUNDS = 11;
@@ -41,7 +41,8 @@ export async function benchCluster(t) {
       pod_cidr: '10.64.0.0/12',
     }),
   });
-  const run = (program, args) => execFileSync(program, args, { env: plainEnv(), stdio: 'pipe' });
+  // tap puts its module loader into every child's NODE_OPTIONS, whatever `env` says, and that nearly doubles a render.
+  const run = (program, args) => execFileSync('env', ['-u', 'NODE_OPTIONS', program, ...args], { stdio: 'pipe' });
   const ours = (spec) => (folder) =>
     run(process.execPath, [
       CLI,
