@@ -23,6 +23,8 @@ export function kubeletConfig(cluster: Cluster): string {
     clusterDNS: [cluster.dnsServiceIp],
     clusterDomain: cluster.domainSuffix,
     containerRuntimeEndpoint: 'unix:///run/containerd/containerd.sock',
+    // It would not start on a node that has swap, such as zram. Pods get none of it all the same.
+    failSwapOn: false,
     readOnlyPort: 0,
     // /etc/resolv.conf names systemd-resolved on loopback, where CoreDNS would find only itself.
     resolvConf: '/run/systemd/resolve/resolv.conf',
@@ -132,7 +134,8 @@ fetch "${cniPluginsPath(cniPluginsVersion, arch)}" cni-plugins.tgz
 tar -xzf "$work/cni-plugins.tgz" --no-same-owner -C ${cniPlugins}
 chmod 755 "$work/kubelet"
 mv -f "$work/kubelet" ${programs}/kubelet
-if command -v restorecon >/dev/null; then restorecon -R ${programs} ${cniPlugins} || true; fi
+# /opt may be /var/opt, which some SELinux policies label so that systemd may run nothing there.
+chcon -R -t bin_t ${programs}/kubelet ${cniPlugins} 2>/dev/null || true
 sync -f ${programs}
 echo "$wanted" >"$stamp"
 `;

@@ -48,10 +48,9 @@ export function specOf(sshKey, worker = { labels: { disk: 'ssd', old: 'yes' }, t
     kube_proxy_mode: 'nftables',
     networking: 'none',
     resources: ['racks.yaml'],
-    // What the lab forces: it has no systemd, shares the host's swap, and must leave the host's conntrack table alone.
+    // What the lab forces: it has no systemd, and must leave the host's conntrack table alone.
     kubelet_config: {
       cgroupDriver: 'cgroupfs',
-      failSwapOn: false,
       shutdownGracePeriod: null,
       shutdownGracePeriodCriticalPods: null,
     },
