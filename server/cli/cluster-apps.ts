@@ -9,7 +9,7 @@ import { runWithin } from '../cluster/operate/run.js';
 import { NotYet, orNotYet, persist } from '../cluster/operate/waiting.js';
 import { count } from '../source/count.js';
 import { attempt, Fault, fault, printable } from '../source/diagnostic.js';
-import { type InventoryFlags, inventoryOf, withDiscovery } from './cluster-bootstrap.js';
+import { type InventoryFlags, inventoryOf, withDiscovery } from './cluster-discovery.js';
 import { inertJson } from './output.js';
 import { printTable } from './table.js';
 

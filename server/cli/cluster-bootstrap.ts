@@ -1,61 +1,21 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
-import { connectAdmin } from '../app/admin-client.js';
-import type { AdminClientFlags } from '../app/admin-target.js';
-import type { Cluster, ClusterNode } from '../cluster/cluster.js';
-import { type ClusterRecord, LAYOUT, readRecord } from '../cluster/directory.js';
-import { type Discovery, NOTHING_DISCOVERED } from '../cluster/discovery.js';
+import type { Cluster } from '../cluster/cluster.js';
+import { LAYOUT, readRecord } from '../cluster/directory.js';
+import { kubeconfigOf } from '../cluster/kubeconfig.js';
 import { bootstrap, keepWorkers, renderManifests } from '../cluster/operate/bootstrap.js';
-import { createLimit } from '../cluster/operate/limit.js';
-import { kubeconfigOf, type Operation, openOperation, type SshSettings } from '../cluster/operate/operation.js';
+import { type Operation, openOperation, type SshSettings } from '../cluster/operate/operation.js';
 import { runWithin } from '../cluster/operate/run.js';
 import { pause } from '../cluster/operate/waiting.js';
-import { orFault } from '../cluster/or-fault.js';
 import { count } from '../source/count.js';
-import { type Diagnostic, Fault, fault } from '../source/diagnostic.js';
+import { type Diagnostic, fault } from '../source/diagnostic.js';
 import { didYouMean } from '../source/suggest.js';
-import { discover } from './cluster-discovery.js';
-
-export type InventoryFlags = Partial<AdminClientFlags>;
+import { type InventoryFlags, inventoryOf, machineFinder, withDiscovery } from './cluster-discovery.js';
 
 interface BootstrapFlags extends SshSettings, InventoryFlags {
   timeout: number;
   watch?: boolean;
   acceptNewHostKey?: string[];
-}
-
-const PARALLEL_REQUESTS = 8;
-
-export function inventoryOf(record: ClusterRecord, flags: InventoryFlags): AdminClientFlags {
-  const statePath = flags.statePath ?? (flags.dataPath ? undefined : record.statePath);
-  return { ...flags, dataPath: flags.dataPath ?? record.dataPath, statePath };
-}
-
-/** The inventory may be out of reach, which matters only if a template wants something of it. */
-export async function withDiscovery<T>(
-  flags: AdminClientFlags,
-  render: (discovery: Discovery) => T | Promise<T>,
-): Promise<T> {
-  const discovery = await orFault(() => discover(flags));
-  if (!(discovery instanceof Fault)) return render(discovery);
-  const result = await orFault(() => render(NOTHING_DISCOVERED));
-  if (result instanceof Fault) throw new Fault([...result.diagnostics, ...discovery.diagnostics]);
-  return result;
-}
-
-/** Asks anew each time, since the server may be started, or started again, while this runs. */
-function machineFinder(flags: AdminClientFlags) {
-  const limit = createLimit(PARALLEL_REQUESTS);
-  return async ({ macs }: ClusterNode) => {
-    for (const mac of macs) {
-      try {
-        return await limit(() => connectAdmin(flags).machines.get(mac));
-      } catch (thrown) {
-        if (!(thrown instanceof Fault)) throw thrown;
-      }
-    }
-    return undefined;
-  };
 }
 
 function checkNames({ nodes }: Cluster, given: readonly string[]): void {

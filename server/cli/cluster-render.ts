@@ -6,7 +6,7 @@ import { renderCluster } from '../cluster/render/render.js';
 import { count } from '../source/count.js';
 import { Fault, formatDiagnostic } from '../source/diagnostic.js';
 import { readSourceFile } from '../source/source-file.js';
-import { discover } from './cluster-discovery.js';
+import { discover, warnOfNoInventory } from './cluster-discovery.js';
 import { printJson } from './output.js';
 
 interface RenderFlags extends AdminClientFlags {
@@ -22,6 +22,7 @@ export async function clusterRender(specPath: string, flags: RenderFlags): Promi
   // Only claims cannot do without the inventory, which may be another user's to read.
   const discovery = await discover(flags).catch((thrown) => {
     if (!(thrown instanceof Fault) || /"claim"\s*:/i.test(source.text)) throw thrown;
+    warnOfNoInventory(thrown);
     return NOTHING_DISCOVERED;
   });
   const paths = { directory, dataPath, assetsPath: flags.assetsPath, statePath: statePathOf(flags) };

@@ -1,7 +1,8 @@
 import { readRecord } from '../cluster/directory.js';
+import { kubeconfigOf } from '../cluster/kubeconfig.js';
 import { convergeControllers } from '../cluster/operate/controllers.js';
 import { exclusively } from '../cluster/operate/lock.js';
-import { kubeconfigOf, openOperation, type SshSettings } from '../cluster/operate/operation.js';
+import { openOperation, type SshSettings } from '../cluster/operate/operation.js';
 import { runWithin } from '../cluster/operate/run.js';
 import { renewLeaves } from '../cluster/renew.js';
 import { fault } from '../source/diagnostic.js';

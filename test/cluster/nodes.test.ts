@@ -126,6 +126,7 @@ t.test('snippets', async (t) => {
     'unset.bu.mustache': writes('/etc/x', 'inline: {{node_nme}}'),
     'fedora.bu': writes('/etc/x', 'inline: x', SYSTEMS[1].header),
     'key.bu': writes('/etc/x', 'local: key.pem'),
+    'asks.bu.mustache': writes('/etc/x', `inline: ${JSON.stringify(`{{request.raw_query}} ${key}`)}`),
     'key.pem': `${key}${'compresses well\n'.repeat(200)}`,
   });
   const using = (...snippets) => ({ install_disk: null, snippets: ['a/x.bu'], workers: [worker(1, { snippets })] });
@@ -134,11 +135,20 @@ t.test('snippets', async (t) => {
   t.match(await refusal(using('unset.bu.mustache')), /^unset.bu.mustache:7:\d+: .*\n.*"node_name"/);
   t.match(await refusal(using('fedora.bu')), /variant: flatcar/);
   t.match(await refusal(using('key.bu')), /^key.bu: this snippet holds a private key/);
+  t.match(await refusal(using('asks.bu.mustache')), /^asks.bu.mustache: this snippet holds a private key/);
   await render(using('b/x.bu', 'name.bu.mustache', 'served.bu'));
   const contents = contentsOf(await configOf(await serve(t, data), macOf(101)));
   t.has(contents, { '/etc/a': 'a', '/etc/b': 'b', '/etc/name': 'w1 of mercury', '/etc/served': 'yes' });
   const { removed } = await render(using());
   t.same(removed.map((name) => name.replace(/.*-/, '')).sort(), ['name.bu.mustache', 'x.bu.ign']);
+});
+
+t.test("workers are sent to the spec's API, wherever the operator's kubeconfig points", async (t) => {
+  const { render, read, root, out } = workspace(t);
+  const { cluster } = await render();
+  writeFiles(root, { 'out/auth/kubeconfig': read('out/auth/kubeconfig').replace('api.example.com', '127.0.0.1') });
+  const { contents } = nodeFiles(out, cluster, cluster.nodes[1], await freshToken(out)).at(-1);
+  t.match(contents, 'server: https://api.example.com:6443');
 });
 
 t.test('workers for a cluster that exists', async (t) => {

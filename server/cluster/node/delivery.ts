@@ -21,9 +21,10 @@ export interface NodeFile {
 
 /** All that a node is sent by SSH, in the order to write it: the last file starts the kubelet. Throws a Fault. */
 export function nodeFiles(directory: string, cluster: Cluster, node: ClusterNode, token: Token): NodeFile[] {
-  const { server, ca, serverName, token: given } = clusterAccess(directory, cluster);
+  const { ca, serverName, token: given } = clusterAccess(directory, cluster);
   const kubeconfig = formatKubeconfig(cluster.name, 'kubelet', {
-    server: node.role === 'controller' ? LOCAL_API : server,
+    // The operator's own kubeconfig may have been pointed at a tunnel.
+    server: node.role === 'controller' ? LOCAL_API : cluster.apiUrl,
     serverName,
     ca,
     // Any other credential in the operator's kubeconfig stays with the operator.

@@ -1,14 +1,12 @@
 // What the commands share: a rendered cluster, and the ways to it.
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
 import { fault } from '../../source/diagnostic.js';
 import { API_PORT, type Cluster, type ClusterNode, controllersOf, hostOf } from '../cluster.js';
-import { LAYOUT } from '../directory.js';
+import { clusterAccess } from '../kubeconfig.js';
 import { freshToken, type Token, tokenSecret } from '../token.js';
 import { type Api, createApi } from './api.js';
 import { type Applier, createApplier } from './apply.js';
 import { createFleet, type Fleet, type FleetOptions } from './fleet.js';
-import { openKubeconfig } from './kubeconfig.js';
 import { isReady, type LiveNode, NODES, SYSTEM } from './live-objects.js';
 import { createPins } from './pins.js';
 import { createSsh } from './ssh.js';
@@ -40,13 +38,10 @@ export interface Operation extends Applier {
 const LISTING_MS = { least: 1000, perNode: 10 };
 const TOKEN_CHECK_MS = 30_000;
 
-export const kubeconfigOf = (directory: string, cluster: Cluster) =>
-  cluster.kubeconfig ?? join(directory, LAYOUT.adminKubeconfig);
-
 /** Goes to each controller's own address when the shared one does not answer. Throws a Fault. */
 export function connectApi(directory: string, cluster: Cluster, signal: AbortSignal): Api {
   const fallbacks = controllersOf(cluster).map((node) => `https://${hostOf(node)}:${API_PORT}`);
-  return createApi({ access: openKubeconfig(kubeconfigOf(directory, cluster)), fallbacks, signal });
+  return createApi({ access: clusterAccess(directory, cluster), fallbacks, signal });
 }
 
 /** Throws a Fault. */

@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events';
+import { count } from '../../source/count.js';
 import { type Diagnostic, error, Fault } from '../../source/diagnostic.js';
 import { showProgress } from './progress.js';
 import type { Run } from './waiting.js';
@@ -29,7 +30,7 @@ export async function runWithin<T>(
   } catch (thrown) {
     if (!stop.signal.aborted) throw thrown;
     const awaited = progress.awaited().map((line) => error(undefined, line));
-    throw new Fault([...errors, ...awaited, error(undefined, `gave up after ${seconds} seconds`, AGAIN)]);
+    throw new Fault([...errors, ...awaited, error(undefined, `gave up after ${count(seconds ?? 0, 'second')}`, AGAIN)]);
   } finally {
     clearTimeout(timer);
     progress.close();

@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { count } from '../../source/count.js';
 import { Fault } from '../../source/diagnostic.js';
 import { AUTHORITIES } from '../certificate-plan.js';
 import { type ClusterNode, controllersOf, ETCD_PORTS, hostOf } from '../cluster.js';
@@ -106,7 +107,7 @@ async function examine(operation: Operation, node: ClusterNode) {
 function expiryProblem({ name, node, daysLeft }: CertificateStatus): string[] {
   // A kubelet renews its own, though as late as a tenth of its life before the end.
   if (daysLeft >= (name === 'kubelet' ? 0 : LEAST_DAYS)) return [];
-  const when = daysLeft < 0 ? 'has expired' : `expires in ${daysLeft} days`;
+  const when = daysLeft < 0 ? 'has expired' : `expires in ${count(daysLeft, 'day')}`;
   const remedy = AUTHORITIES.some((each) => each === name) ? 'a CA cannot be renewed' : 'run "cluster renew"';
   return [`the certificate ${name}${node ? ` on ${node}` : ''} ${when}: ${remedy}`];
 }

@@ -61,7 +61,14 @@ export function checkChanges(before: Cluster, spec: Spec, isRebuilt: boolean): v
     place
       .at('kubeconfig')
       .refuse(`this cluster was rendered ${before.kubeconfig ? 'with' : 'without'} "kubeconfig"`, NEW_CLUSTER);
-  } else if (!cluster.kubeconfig) {
+  } else if (cluster.kubeconfig) {
+    if (isRebuilt || before.apiUrl === cluster.apiUrl) return;
+    const hint =
+      'Switch its context back. Or, to have the workers join there when they start afresh, render with --rebuild.';
+    place
+      .at('kubeconfig')
+      .refuse(`it now leads to ${cluster.apiUrl}, and the workers are those of ${before.apiUrl}`, hint);
+  } else {
     if (before.keyType !== cluster.keyType) {
       place
         .at('key_type')

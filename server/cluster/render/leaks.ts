@@ -4,7 +4,7 @@ import { type BuiltConfig, serializeConfig } from '../../ignition-config/index.j
 import { isPrivateKey } from '../../model/ssh-key.js';
 
 /** A kubeconfig holds its key in base 64. */
-const isSecret = (text: string) => isPrivateKey(text) || text.includes('client-key-data:');
+export const isSecret = (text: string) => isPrivateKey(text) || text.includes('client-key-data:');
 
 function contentsOf(url: string, compression: unknown): string {
   const comma = url.indexOf(',');

@@ -1,12 +1,12 @@
 import { chmodSync, existsSync, mkdirSync, readdirSync, rmdirSync, rmSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { type Diagnostic, Fault, fault, warning } from '../../source/diagnostic.js';
+import { type Diagnostic, fault, warning } from '../../source/diagnostic.js';
 import type { SourceFile } from '../../source/source-file.js';
-import { lockFolder } from '../../store/writer-lock.js';
 import { type Cluster, controllersOf } from '../cluster.js';
 import { listCertificates } from '../credentials.js';
 import { APP_MANIFESTS, type ClusterRecord, findRecord, LAYOUT, RECORD_VERSION, SECRET_FOLDERS } from '../directory.js';
 import type { Discovery } from '../discovery.js';
+import { tryLock } from '../folder-lock.js';
 import { PRIVATE, writeAllPrivate, writePrivate } from '../private-files.js';
 import { writeControlPlane } from '../renew.js';
 import { parseSpec, type Spec, stopAtErrors } from '../spec/parse.js';
@@ -154,10 +154,8 @@ export async function renderCluster(options: RenderOptions): Promise<Rendered> {
   refuseIfServed(directory, dataPath, assetsPath);
   const made = mkdirSync(directory, { recursive: true, mode: PRIVATE.folder });
   const isEmpty = readdirSync(directory).length === 0;
-  const unlock = await lockFolder(directory).catch((thrown) => {
-    if (!(thrown instanceof Fault)) throw thrown;
-    throw fault({ file: directory }, 'another firesteel is writing this folder', 'Wait until it is done.');
-  });
+  const unlock = await tryLock(directory);
+  if (!unlock) throw fault({ file: directory }, 'another firesteel is writing this folder', 'Wait until it is done.');
   try {
     return await write(spec, options, isEmpty);
   } finally {

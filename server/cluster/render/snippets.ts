@@ -19,7 +19,7 @@ import { pathFrom, type Spec } from '../spec/parse.js';
 import type { Place } from '../spec/place.js';
 import { partialsIn } from '../templates/resources.js';
 import type { Snippets } from './data-files.js';
-import { holdsPrivateKey } from './leaks.js';
+import { holdsPrivateKey, isSecret } from './leaks.js';
 
 const NAME_DIGITS = 8;
 const VARIANTS = { flatcar: 'flatcar', 'fedora-coreos': 'fcos', 'container-linux': undefined };
@@ -33,6 +33,11 @@ interface Snippet {
   build(node: ClusterNode): BuiltConfig | undefined;
 }
 
+function leak({ name }: SourceFile): Fault {
+  const message = 'this snippet holds a private key, which anyone on the LAN could fetch';
+  return fault({ file: name }, message, 'Deliver it another way, such as by SSH.');
+}
+
 /** Adds what is wrong to the spec's findings. */
 export function readSnippets(spec: Spec, dataPath: string): Snippets {
   const { cluster, fields, nodePlaces, place } = spec;
@@ -43,13 +48,7 @@ export function readSnippets(spec: Spec, dataPath: string): Snippets {
   function build(template: ConfigTemplate, file: SourceFile, variables: Variables, folder: string): BuiltConfig {
     const format = template.format === 'ignition' ? 'ignition' : 'butane';
     const config = buildConfig(template.render(variables), { format, files: localFiles(folder) });
-    if (holdsPrivateKey(config)) {
-      throw fault(
-        { file: file.name },
-        'this snippet holds a private key, which anyone on the LAN could fetch',
-        'Deliver it another way, such as by SSH.',
-      );
-    }
+    if (holdsPrivateKey(config)) throw leak(file);
     const variant = VARIANTS[cluster.os.name];
     if (config.variant && config.variant !== variant) {
       throw fault(
@@ -68,6 +67,8 @@ export function readSnippets(spec: Spec, dataPath: string): Snippets {
     if (!path)
       throw fault(here.location(), `there is no snippet "${written}"`, `Put it beside the spec, or in ${home}.`);
     const file = readSourceFile(path);
+    // One that only the server can build is not looked into later.
+    if (NEEDS_MACHINE.test(file.text) && isSecret(file.text)) throw leak(file);
     const template = parseConfigTemplate('ignition', file, partials);
     const isServed = !relative(home, path).startsWith('../');
     // Two snippets may have one file name.

@@ -113,6 +113,15 @@ t.test('with a real API server', needsApiServer(), async (t) => {
     t.match(await cluster('renew', 'out'), { status: 1, stderr: /only workers/ });
   });
 
+  await t.test('nothing goes to the cluster of another context', async (t) => {
+    const bootstrap = () => cluster('bootstrap', 'out', '--ssh-config', 'no-ssh', '--timeout', '60');
+    writeFiles(folder, { kubeconfig: kubeconfig.replace('https://127.0.0.1', 'https://localhost') });
+    const refusal = { status: 1, stderr: /its current context leads to https:\/\/localhost/ };
+    t.match(await bootstrap(), refusal);
+    t.match(await apps('install', 'metrics-server'), refusal);
+    await t.rejects(render(WORKERS), /cluster\.json:\d+:\d+: it now leads to https:\/\/localhost/);
+  });
+
   await t.test('the client goes to another server, and trusts no other CA or name', async (t) => {
     const { signal } = new AbortController();
     const dead = { ...access, server: `https://127.0.0.1:${await freePort()}` };
