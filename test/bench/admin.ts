@@ -13,7 +13,7 @@ const HEAVY = [
   'GET /metrics',
   'GET /machines/{machine}/explain',
   'PUT /groups/{id}, then GET /catalog',
-  'machines import, unchanged',
+  'machines import, all changed',
 ];
 
 const numbers = (length) => Array.from({ length }, (_, n) => n);
@@ -35,6 +35,7 @@ function fleetOf(size) {
     'profiles/node.json': { ...PROFILE, metadata: { hostname: 'spare' } },
     'ignition/node.bu.mustache': BUTANE,
     'machines.csv': ['name,mac,zone,rack,cpus,memory', ...rows].join('\n'),
+    'moved.csv': ['name,mac,rack,zone,cpus,memory', ...rows].join('\n'),
   };
 }
 
@@ -51,6 +52,7 @@ function worksOn({ run, api, call, data }, size) {
   const route = (line, body, headers) => (round) =>
     api(...line.replaceAll('#', round).split(' '), body && JSON.stringify(body).replaceAll('#', round), headers);
   const [group, profile] = [groupOf(7), PROFILE].map((entry) => ({ text: JSON.stringify({ ...entry, name: '#' }) }));
+  const sheets = ['machines.csv', 'moved.csv'];
   const saveGroup = route('PUT /groups/node7', group, { 'if-match': '*' });
   return {
     '--help': () => firesteel(['--help']),
@@ -89,6 +91,7 @@ function worksOn({ run, api, call, data }, size) {
     'PUT /groups/{id}': saveGroup,
     'PUT /groups/{id}, then GET /catalog': (round) => saveGroup(ROUNDS + round).then(() => api('GET', '/catalog')),
     'GET /metrics': () => call('GET', '/metrics'),
+    'machines import, all changed': () => run('machines', 'import', join(data, sheets.reverse()[0])),
   };
 }
 
