@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os';
 import type { Level } from 'pino';
 import type { AssetLibrary } from '../assets/library.js';
 import type { Pacer } from '../assets/pacer.js';
@@ -124,6 +125,7 @@ export function startTftpService(options: TftpServiceOptions): Promise<TftpServe
   return startTftpServer({
     ...options,
     open,
+    twoThreads: availableParallelism() > 1,
     onReport(report) {
       const { address, path, bytes, milliseconds } = report;
       // The answer to GRUB's question has a line of its own.

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
-import type { BigIntStats } from 'node:fs';
+import { type BigIntStats, fstat, read } from 'node:fs';
 import type { FileHandle } from 'node:fs/promises';
+import { promisify } from 'node:util';
 import { fault } from '../source/diagnostic.js';
 
 export interface OpenFile {
@@ -11,6 +12,11 @@ export interface OpenFile {
 
 /** A file, or bytes that were made for one request. */
 export type Source = OpenFile | Buffer;
+
+/** A source as any thread can read it, for as long as its handle is open. */
+export type Readable = { fd: number; identity: string } | Buffer;
+
+const [statOf, readFrom] = [promisify(fstat), promisify(read)];
 
 /** Bytes that never change: a read fails rather than return others. */
 export interface Content {
@@ -27,21 +33,21 @@ export function rewritten(before: BigIntStats, now: BigIntStats): boolean {
   return now.ctimeNs !== before.ctimeNs && now.nlink === before.nlink;
 }
 
-export async function contentOf(source: Source): Promise<Content> {
+export async function contentOf(source: Readable): Promise<Content> {
   if (Buffer.isBuffer(source)) {
     const key = createHash('sha256').update(source).digest('base64');
     return { key, size: source.length, read: async (position, length) => source.subarray(position, position + length) };
   }
-  const { handle, identity } = source;
-  const opened = await handle.stat({ bigint: true });
+  const { fd, identity } = source;
+  const opened = await statOf(fd, { bigint: true });
   const size = Number(opened.size);
   return {
     key: `${identity} ${size} ${opened.ctimeNs}`,
     size,
     async read(position, length) {
       const bytes = Buffer.allocUnsafeSlow(Math.min(length, size - position));
-      const { bytesRead } = await handle.read(bytes, 0, bytes.length, position);
-      if (bytesRead < bytes.length || rewritten(opened, await handle.stat({ bigint: true }))) {
+      const { bytesRead } = await readFrom(fd, bytes, 0, bytes.length, position);
+      if (bytesRead < bytes.length || rewritten(opened, await statOf(fd, { bigint: true }))) {
         throw fault(
           undefined,
           'the file changed while it was being sent',

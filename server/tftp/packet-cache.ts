@@ -1,7 +1,7 @@
 // DATA packets are built once for all clients that read the same bytes with the same block size.
 import { LRUCache } from 'lru-cache';
 import { encodeBlocks } from './codec.js';
-import { type Content, contentOf, type Source } from './content.js';
+import { type Content, contentOf, type Readable } from './content.js';
 import { asNetascii, netasciiOffsets } from './netascii.js';
 import { blockCount } from './request.js';
 
@@ -23,7 +23,7 @@ export interface PacketReader {
 }
 
 export interface PacketCache {
-  contentIn(mode: string, file: Source): Promise<Content>;
+  contentIn(mode: string, file: Readable): Promise<Content>;
   reader(content: Content, blockSize: number): PacketReader;
 }
 
@@ -36,7 +36,7 @@ export function createPacketCache(): PacketCache {
     fetchMethod: (_key, _stale, { context }) => netasciiOffsets(context),
   });
 
-  async function contentIn(mode: string, file: Source): Promise<Content> {
+  async function contentIn(mode: string, file: Readable): Promise<Content> {
     const content = await contentOf(file);
     if (mode !== 'netascii') return content;
     return asNetascii(content, await netascii.forceFetch(content.key, { context: content }));

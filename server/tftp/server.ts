@@ -3,11 +3,12 @@ import { setTimeout as delay, setImmediate as nextTurn } from 'node:timers/promi
 import { decode, ERROR_CODE, encodeError, type Request } from './codec.js';
 import { createBlockSizeLimit } from './interfaces.js';
 import { type Arrival, listen } from './listeners.js';
-import { createPacketCache } from './packet-cache.js';
 import { BLOCK_SIZES, pathOf, type Range, refusalOf } from './request.js';
+import type { Pace } from './send-queue.js';
+import { createSender } from './sender.js';
 import { Session, type SessionContext, type SessionEnding } from './session.js';
 import { createSlots, defaultMaxTransfers } from './slots.js';
-import { createConnector } from './sockets.js';
+import { onTwoThreads } from './two-threads.js';
 
 const TIMEOUT_MS = 1000;
 const GRACE_MS = 3000;
@@ -35,7 +36,9 @@ export interface TftpServerOptions {
   timeoutMs?: number;
   /** How long `close` lets a transfer stand still. */
   graceMs?: number;
-  pace?: SessionContext['pace'];
+  pace?: Pace | undefined;
+  /** Lets a second thread take half of a crowd's transfers. */
+  twoThreads?: boolean;
 }
 
 export interface TftpServer {
@@ -48,14 +51,14 @@ export async function startTftpServer(options: TftpServerOptions): Promise<TftpS
   const { host, port, open, onReport, onError, timeoutMs = TIMEOUT_MS, graceMs = GRACE_MS } = options;
   const slots = createSlots(options.maxTransfers ?? (await defaultMaxTransfers()));
   const blockSizeLimit = createBlockSizeLimit();
+  const settings = { portRange: options.portRange, timeoutMs };
+  const first = createSender(settings, options.pace);
+  const threads = options.twoThreads ? onTwoThreads({ first, settings, onError }) : undefined;
   const context: SessionContext = {
     open,
-    connect: createConnector(options.portRange),
     maxBlockSize: async (local, client) =>
       Math.min(await blockSizeLimit(local, client), options.maxBlockSize ?? BLOCK_SIZES.last),
-    cache: createPacketCache(),
-    timeoutMs,
-    pace: options.pace ?? ((send) => send()),
+    send: threads?.send ?? first,
   };
   /** The newest session of each client port. */
   const latest = new Map<string, Session>();
@@ -132,7 +135,7 @@ export async function startTftpServer(options: TftpServerOptions): Promise<TftpS
     for (const session of sessions) if (session.waiting) session.stop();
     const deadline = performance.now() + LONGEST_STOP_MS;
     await Promise.all(running.map((session) => letFinish(session, deadline)));
-    await listeners.close();
+    await Promise.all([listeners.close(), threads?.close()]);
   }
 
   return { port: listeners.port, close: () => (closing ??= close()) };

@@ -1,15 +1,12 @@
-import type { Socket } from 'node:dgram';
 import { ERROR_CODE, encodeError, type Request } from './codec.js';
 import type { Source } from './content.js';
 import type { Arrival } from './listeners.js';
-import type { PacketCache, PacketReader } from './packet-cache.js';
-import { negotiate, pathOf } from './request.js';
-import type { Endpoint } from './sockets.js';
-import { type Ending, type Pace, startTransfer, type Transfer } from './transfer.js';
+import { Progress } from './progress.js';
+import { pathOf } from './request.js';
+import { FAILED, type Sender, type Sending } from './sender.js';
+import type { Ending } from './transfer.js';
 
 const NOT_FOUND = encodeError(ERROR_CODE.notFound, 'no such file');
-/** Says nothing of the cause, which may name a path. */
-const FAILED = encodeError(ERROR_CODE.other, "the file cannot be sent: see the server's log");
 const STOPPING = encodeError(ERROR_CODE.other, 'the server is stopping');
 
 /** Who asks whom, and in which words. */
@@ -24,11 +21,8 @@ export interface Asking {
 /** What all of a server's sessions share. */
 export interface SessionContext {
   open(path: string, asking: Asking): Promise<Source | undefined>;
-  connect(local: string, client: Endpoint): Promise<Socket>;
   maxBlockSize(local: string, client: string): Promise<number>;
-  cache: PacketCache;
-  timeoutMs: number;
-  pace: Pace;
+  send: Sender;
 }
 
 export type SessionEnding = Ending | { outcome: 'not-found' } | { outcome: 'stopped' };
@@ -39,10 +33,9 @@ export class Session {
   /** Never rejects. The session then holds nothing open. */
   readonly ended: Promise<SessionEnding>;
   readonly #arrival: Arrival;
+  readonly #progress = new Progress();
   #file: Source | undefined;
-  #socket: Socket | undefined;
-  #packets: PacketReader | undefined;
-  #transfer: Transfer | undefined;
+  #sending: Sending | undefined;
   #interruption: SessionEnding | undefined;
   #over = false;
 
@@ -55,22 +48,22 @@ export class Session {
   }
 
   get bytesAcknowledged(): number {
-    return this.#transfer?.bytesAcknowledged() ?? 0;
+    return this.#progress.bytes;
   }
 
   /** Whether the client has its answer, or seems to have lost interest in it. */
   get spent(): boolean {
-    return this.#over || (this.#transfer?.stalled() ?? false);
+    return this.#over || this.#progress.stalled;
   }
 
   /** Whether the file is still to come, which takes minutes if it must be downloaded. */
   get waiting(): boolean {
-    return !this.#transfer && !this.#over;
+    return !this.#progress.begun && !this.#over;
   }
 
   /** Ends without a word to the client, which has moved on. */
   abandon(): void {
-    if (this.#transfer) this.#transfer.abandon();
+    if (this.#sending) this.#sending.abandon();
     else this.#interruption ??= { outcome: 'abandoned', answered: false };
   }
 
@@ -78,43 +71,36 @@ export class Session {
   stop(): void {
     if (this.#over || this.#interruption) return;
     this.#interruption = { outcome: 'stopped' };
-    this.#send(STOPPING);
-    this.#transfer?.abandon();
+    if (this.waiting) this.#arrival.reply(STOPPING);
+    this.#sending?.abandon(STOPPING);
   }
 
   async #serve(request: Request, context: SessionContext): Promise<SessionEnding> {
     const { local, client } = this.#arrival;
     this.#file = await context.open(pathOf(request), { name: request.name.toString(), address: client.address, local });
-    if (this.#interruption) return this.#interruption;
     if (!this.#file) return { outcome: 'not-found' };
-    const content = await context.cache.contentIn(request.mode, this.#file);
     const maxBlockSize = await context.maxBlockSize(local, client.address);
-    const terms = negotiate(request.options, { fileSize: content.size, maxBlockSize });
-    this.#packets = context.cache.reader(content, terms.blockSize);
-    this.#socket = await context.connect(local, client);
     if (this.#interruption) return this.#interruption;
-    this.#transfer = startTransfer({
-      socket: this.#socket,
-      size: content.size,
-      terms,
-      packets: this.#packets,
-      defaultTimeoutMs: context.timeoutMs,
-      pace: context.pace,
+    const source = Buffer.isBuffer(this.#file)
+      ? this.#file
+      : { fd: this.#file.handle.fd, identity: this.#file.identity };
+    const { mode, options } = request;
+    this.#sending = context.send({
+      source,
+      mode,
+      options,
+      local,
+      client,
+      maxBlockSize,
+      progress: this.#progress.memory,
     });
-    return this.#transfer.ended;
-  }
-
-  #send(packet: Buffer): void {
-    if (this.#socket) this.#socket.send(packet);
-    else this.#arrival.reply(packet);
+    return this.#sending.ended;
   }
 
   async #finish(ending: SessionEnding): Promise<SessionEnding> {
     this.#over = true;
-    if (ending.outcome === 'not-found') this.#send(NOT_FOUND);
-    if (ending.outcome === 'failed') this.#send(FAILED);
-    this.#socket?.close();
-    await this.#packets?.idle();
+    if (ending.outcome === 'not-found') this.#arrival.reply(NOT_FOUND);
+    if (ending.outcome === 'failed' && !this.#progress.begun) this.#arrival.reply(FAILED);
     // Nothing was written, so a failure to close loses nothing.
     if (!Buffer.isBuffer(this.#file)) await this.#file?.handle.close().catch(() => {});
     return ending;

@@ -3,7 +3,9 @@ import { performance } from 'node:perf_hooks';
 import { errorCode } from '../source/diagnostic.js';
 import { decode, encodeOptionAck } from './codec.js';
 import type { PacketReader } from './packet-cache.js';
+import type { Progress } from './progress.js';
 import { blockCount, type Terms } from './request.js';
+import type { SendQueue } from './send-queue.js';
 import { SendWindow } from './send-window.js';
 
 /** How a transfer that began came to its end. */
@@ -18,9 +20,6 @@ export type Ending =
   | { outcome: 'abandoned'; answered: boolean }
   | { outcome: 'failed'; error: unknown };
 
-/** Runs `send` now, or when more urgent work is done. */
-export type Pace = (send: () => void) => void;
-
 export interface TransferOptions {
   /** Connected to the client. The caller closes it. */
   socket: Socket;
@@ -28,18 +27,18 @@ export interface TransferOptions {
   terms: Terms;
   packets: PacketReader;
   defaultTimeoutMs: number;
-  pace: Pace;
+  queue: SendQueue;
+  progress: Progress;
 }
 
 export interface Transfer {
   ended: Promise<Ending>;
-  bytesAcknowledged(): number;
-  stalled(): boolean;
   abandon(): void;
 }
 
 /** Joins a SendWindow to a socket, a timer and a file. */
-export function startTransfer({ socket, size, terms, packets, defaultTimeoutMs, pace }: TransferOptions): Transfer {
+export function startTransfer(options: TransferOptions): Transfer {
+  const { socket, size, terms, packets, defaultTimeoutMs, queue, progress } = options;
   const { blockSize, windowSize, timeoutSeconds, accepted } = terms;
   const timeoutMs = timeoutSeconds ? timeoutSeconds * 1000 : defaultTimeoutMs;
   const negotiated = accepted.size > 0;
@@ -50,10 +49,13 @@ export function startTransfer({ socket, size, terms, packets, defaultTimeoutMs, 
   /** Waiting for the disk, or for its turn. */
   let held = false;
   let over = false;
+  let sentAt = 0;
   let resolve: (ending: Ending) => void;
   const ended = new Promise<Ending>((settle) => {
     resolve = settle;
   });
+
+  const noteProgress = () => progress.note(Math.min(window.blocksAcknowledged * blockSize, size), window.stalled);
 
   function end(ending: Ending): void {
     over = true;
@@ -71,6 +73,7 @@ export function startTransfer({ socket, size, terms, packets, defaultTimeoutMs, 
     if (held) return;
     if (window.timeOut(performance.now())) sendDue();
     else abandon();
+    noteProgress();
   }
 
   function sendDue(): void {
@@ -84,6 +87,7 @@ export function startTransfer({ socket, size, terms, packets, defaultTimeoutMs, 
       socket.send(packet);
       window.sent();
     }
+    sentAt = performance.now();
   }
 
   function resume(): void {
@@ -106,10 +110,12 @@ export function startTransfer({ socket, size, terms, packets, defaultTimeoutMs, 
     if (from.port !== clientPort || from.address !== clientAddress) return;
     const packet = decode(datagram);
     if (packet?.type === 'ack') {
-      const advanced = window.acknowledge(packet.block, performance.now());
+      const now = performance.now();
+      const advanced = window.acknowledge(packet.block, now);
+      noteProgress();
       if (!held) {
         held = true;
-        pace(resume);
+        queue(resume, now - sentAt);
       }
       if (window.complete) end({ outcome: 'sent' });
       else if (advanced) timer.refresh();
@@ -122,12 +128,8 @@ export function startTransfer({ socket, size, terms, packets, defaultTimeoutMs, 
   socket.on('message', receive);
   // Other ICMP errors, such as an unreachable host, may pass: the timer decides.
   socket.on('error', (error) => errorCode(error) === 'ECONNREFUSED' && abandon());
+  noteProgress();
   sendDue();
 
-  return {
-    ended,
-    bytesAcknowledged: () => Math.min(window.blocksAcknowledged * blockSize, size),
-    stalled: () => window.stalled,
-    abandon,
-  };
+  return { ended, abandon };
 }

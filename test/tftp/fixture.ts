@@ -19,7 +19,7 @@ export async function serve(t, files, settings = {}) {
   const events = new EventEmitter();
   const reports = on(events, 'report');
   const opened = [];
-  const server = await startTftpServer({
+  const server = await (settings.start ?? startTftpServer)({
     host: '127.0.0.1',
     port: 0,
     timeoutMs: 600_000,

@@ -118,8 +118,10 @@ t.test('a machine that restarts in mid-transfer may ask again from the same port
 t.test('duplicate ACKs in lock-step neither cause resends nor hold off the timer', async (t) => {
   const server = await serve(t, { file: noise(2000) });
   const { client, first } = await begin(t, server, 'file');
-  for (const block of [1, 1, 1, 2]) await client.send(ack(block), first.from);
-  t.strictSame(await client.nextBlocks(2), [2, 3]);
+  await client.send(ack(1), first.from);
+  t.equal((await client.next()).block, 2);
+  for (const block of [1, 1, 2]) await client.send(ack(block), first.from);
+  t.equal((await client.next()).block, 3);
 
   const timed = await begin(t, server, 'file', { timeout: 1 });
   const nagging = setInterval(() => timed.client.send(ack(0), timed.first.from), 20);
