@@ -6,6 +6,7 @@ import { createAuthority, issueCertificate } from '../pki/certificates.js';
 import { generateKey } from '../pki/keys.js';
 import { namesOf } from '../pki/names.js';
 import { type KeyPair, readCertificates, readKey, readKeyPair, toPem } from '../pki/pem-files.js';
+import { fault } from '../source/diagnostic.js';
 import { AUTHORITIES, type Leaf, leavesOf } from './certificate-plan.js';
 import type { Cluster } from './cluster.js';
 import { LAYOUT } from './directory.js';
@@ -88,6 +89,16 @@ export async function ensureCredentials(
   await Promise.all([...work, ensureServiceAccountKey()]);
   await writeAllPrivate(directory, keys);
   await writeAllPrivate(directory, certificates);
+}
+
+/** A renewal that was cut short leaves keys that are newer than their certificates. Throws a Fault. */
+export function checkLeaves(directory: string, cluster: Cluster): void {
+  const hint = 'Run "cluster renew" again.';
+  for (const { name } of leavesOf(cluster)) {
+    const [certificate, file] = [join(directory, LAYOUT.certificate(name)), join(directory, LAYOUT.key(name))];
+    if (!readCertificates(certificate, hint)[0].checkPrivateKey(readKey(file, hint)))
+      throw fault({ file }, `this is not the key of ${certificate}`, hint);
+  }
 }
 
 /** The CAs, then the leaves. A cluster that was not rendered here has none. Throws a Fault. */

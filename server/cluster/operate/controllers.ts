@@ -2,6 +2,7 @@
 import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { controllersOf } from '../cluster.js';
+import { checkLeaves } from '../credentials.js';
 import type { NodeFile } from '../node/delivery.js';
 import { KUBELET_UNIT } from '../node/kubelet.js';
 import { CHECKSUM_ANNOTATION } from '../objects.js';
@@ -87,6 +88,7 @@ function assess(plan: NodePlan, survey: Survey | NotYet, mirrors: Mirrors, justU
 /** Resolves once all are healthy. `onUpdated` is called when none is left to restart. */
 export async function convergeControllers(operation: Operation, onUpdated = () => {}): Promise<void> {
   const { api, cluster, directory, fleet, progress, signal } = operation;
+  checkLeaves(directory, cluster);
   const plans = controllersOf(cluster).map((node) => planNode(directory, cluster, node));
   const updated = new Set<string>();
   const hurried = new Set<string>();

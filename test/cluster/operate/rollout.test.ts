@@ -1,7 +1,11 @@
 import fc from 'fast-check';
 import t from 'tap';
+import { convergeControllers } from '../../../server/cluster/operate/controllers.js';
 import { nextTurn } from '../../../server/cluster/operate/rollout.js';
+import { renewLeaves } from '../../../server/cluster/renew.js';
+import { writeFiles } from '../../support/data.js';
 import { holds } from '../../support/property.js';
+import { workspace } from '../setup.js';
 
 const well = { reachable: true, useless: false, etcdHealthy: true, apiHealthy: true, restarting: false, settled: true };
 const sick = { etcdHealthy: false, apiHealthy: false, settled: false };
@@ -76,3 +80,12 @@ await holds(
   ),
   3000,
 );
+
+t.test('no controller is sent the half of a renewal that was cut short', async (t) => {
+  const { render, read, root, out } = workspace(t);
+  const { cluster } = await render();
+  const old = read('out/tls/apiserver.crt');
+  await renewLeaves(out, cluster);
+  writeFiles(root, { 'out/tls/apiserver.crt': old });
+  await t.rejects(convergeControllers({ directory: out, cluster }), /apiserver\.key: this is not the key of/);
+});
