@@ -10,12 +10,12 @@ const SCRIPT_MODE = 0o755;
 const KIB = 1024;
 /** The unit of a size in /sys/block, whatever the disk's own. */
 const SECTOR_BYTES = 512;
-/** Stands for the URL until a request fills it in. It passes unchanged through JSON and percent-encoding. */
-const URL_MARK = 'FIRESTEEL-REPORT-URL-7c1d52e0';
+/** Stands for what each request fills in. It passes unchanged through JSON and percent-encoding. */
+const MARK = 'FIRESTEEL-REPORT-7c1d52e0';
 
 const SCRIPT = `#!/bin/sh
 # Tells firesteel what this machine is made of.
-url='${URL_MARK}'
+url='${MARK}'
 
 ${HARDWARE_FUNCTION}
 
@@ -25,6 +25,10 @@ for pause in 1 2 4 8 15 30 60 60 60 60; do
   sleep "$pause"
 done
 `;
+
+const [BEFORE_URL, AFTER_URL] = encodeURIComponent(SCRIPT)
+  .split(MARK)
+  .map((piece) => Buffer.from(piece)) as [Buffer, Buffer];
 
 /** Ordered after nothing that waits for the network, so that it holds up no target. Its failure is not the system's. */
 const UNIT = `[Unit]
@@ -37,15 +41,21 @@ ExecStart=-/bin/sh ${SCRIPT_PATH}
 WantedBy=multi-user.target
 `;
 
-/** Gives what makes, for a URL, this Ignition config with the unit that reports there. The URL must hold no quote. */
-export function withReport(json: string): (url: string) => string {
+/** A config with a gap for the script that reports, which is left out since it is nearly the same for all. */
+export interface Reporting {
+  body: Buffer;
+  gap?: number | undefined;
+}
+
+/** This Ignition config with the unit that reports. */
+export function withReport(json: string): Reporting {
   const config = JSON.parse(json);
   const isSpec2 = config.ignition.version.startsWith('2.');
   const file = {
     ...(isSpec2 ? { filesystem: 'root' } : { overwrite: true }),
     path: SCRIPT_PATH,
     mode: SCRIPT_MODE,
-    contents: { source: `data:,${encodeURIComponent(SCRIPT)}` },
+    contents: { source: `data:,${MARK}` },
   };
   const enabled = config.ignition.version === '2.0.0' ? 'enable' : 'enabled';
   const unit = { name: 'firesteel-report.service', [enabled]: true, contents: UNIT };
@@ -54,11 +64,22 @@ export function withReport(json: string): (url: string) => string {
     config.systemd?.units ?? [],
   ];
   // A config that has either already, as to mask the unit, keeps its own.
-  if (files.some(({ path }) => path === file.path) || units.some(({ name }) => name === unit.name)) return () => json;
+  if (files.some(({ path }) => path === file.path) || units.some(({ name }) => name === unit.name))
+    return { body: Buffer.from(json) };
   config.storage = { ...config.storage, files: [...files, file] };
   config.systemd = { ...config.systemd, units: [...units, unit] };
-  const pieces = JSON.stringify(config).split(URL_MARK);
-  return (url) => pieces.join(encodeURIComponent(url));
+  const whole = JSON.stringify(config);
+  // A label could hold the mark, but not with quotes around it.
+  const mark = whole.indexOf(MARK, whole.indexOf(JSON.stringify(file)));
+  const before = whole.slice(0, mark);
+  return { body: Buffer.from(before + whole.slice(mark + MARK.length)), gap: Buffer.byteLength(before) };
+}
+
+/** The URL must hold no quote. */
+export function reportingTo(url: string, { body, gap }: Reporting): Buffer {
+  if (gap === undefined) return body;
+  const script = [BEFORE_URL, Buffer.from(encodeURIComponent(url)), AFTER_URL];
+  return Buffer.concat([body.subarray(0, gap), ...script, body.subarray(gap)]);
 }
 
 export interface HardwareReport {

@@ -1,4 +1,3 @@
-import { LRUCache } from 'lru-cache';
 import type { AssetLibrary } from '../assets/library.js';
 import type { Catalog } from '../catalog/catalog.js';
 import type { ConfigTemplate } from '../catalog/config-template.js';
@@ -10,9 +9,10 @@ import { fault } from '../source/diagnostic.js';
 import { joinSpans, type Span } from '../source/spans.js';
 import type { Variables } from '../template/template.js';
 import { type BootPlan, bootPlan, type LiveSystem } from './boot-plan.js';
+import { ConfigCache, type Rendered } from './config-cache.js';
 import { envFile } from './env-file.js';
 import { grubConfig } from './grub.js';
-import { withReport } from './hardware-report.js';
+import { reportingTo, withReport } from './hardware-report.js';
 import { assembleIgnition, hasIgnition } from './ignition.js';
 import { diskFor, installerConfig } from './installer.js';
 import { ipxeScript } from './ipxe.js';
@@ -33,15 +33,6 @@ export interface RendererOptions {
   /** OpenPGP keys that installers trust in place of Flatcar's. */
   flatcarKey?: Buffer | undefined;
 }
-
-interface Rendered {
-  body: Buffer;
-  /** Of an Ignition config. */
-  spec?: string;
-}
-
-const CACHE_BYTES = 64 * 1024 * 1024;
-const BYTES_PER_ENTRY = 300;
 
 /** Renders a template for one subject. Throws a Fault. */
 export function templateRenderer({ request }: Subject, variables: Variables): (template: ConfigTemplate) => Span[] {
@@ -70,18 +61,9 @@ export function textConfig(
 /** Makes the files of a machine whose group is known. */
 export class Renderer {
   readonly #options: RendererOptions;
-  /** By group, or by group and request for a template that reads the request. */
-  readonly #configs = new LRUCache<string, Rendered>({
-    maxSize: CACHE_BYTES,
-    sizeCalculation: ({ body }, key) => body.length + key.length + BYTES_PER_ENTRY,
-  });
+  readonly #configs = new ConfigCache();
   /** By profile, or by group for one that adds arguments. */
   readonly #plans = new Map<Profile | Group, { system: LiveSystem | undefined; plan: BootPlan | undefined }>();
-  /** The groups for which a template has read what the inventory knows. That is then part of the key. */
-  readonly #readMachine = new Set<string>();
-  /** By the config that the report is added to. */
-  readonly #reporting = new WeakMap<Buffer, (url: string) => string>();
-  readonly #keys = new WeakMap<Group, { resource: Resource; profile: Profile; key: string }>();
   #generation = 0;
 
   constructor(options: RendererOptions) {
@@ -94,7 +76,6 @@ export class Renderer {
       this.#generation = this.#options.catalog.generation;
       this.#configs.clear();
       this.#plans.clear();
-      this.#readMachine.clear();
     }
     const { profile, request } = subject;
     if (resource === 'ignition') return request.stage ? this.#liveConfig(subject) : this.#ignition(subject);
@@ -123,8 +104,8 @@ export class Renderer {
   #liveConfig(subject: Subject): string | Buffer {
     const { group, profile, request } = subject;
     const { images, sshKeys, flatcarKey } = this.#options;
-    const own = this.#assembled(subject);
     if (profile.os && profile.install) {
+      this.#assembled('ignition', subject);
       this.#plan(subject);
       const image = images.image(profile.os, architectureOf(request));
       return installerConfig({
@@ -135,23 +116,26 @@ export class Renderer {
         hasConfig: hasIgnition(group, profile, sshKeys),
       });
     }
-    if (!request.labels.has('mac')) return own;
-    const reporting = this.#reporting.get(own) ?? withReport(String(own));
-    this.#reporting.set(own, reporting);
-    return reporting(`${request.origin()}/report/hardware?${queryOf(request.labels)}`);
+    if (!request.labels.has('mac')) return this.#assembled('ignition', subject).body;
+    const config = this.#assembled('reporting', subject);
+    return reportingTo(`${request.origin()}/report/hardware?${queryOf(request.labels)}`, config);
   }
 
   #ignition(subject: Subject): Buffer | undefined {
-    return hasIgnition(subject.group, subject.profile, this.#options.sshKeys) ? this.#assembled(subject) : undefined;
+    if (!hasIgnition(subject.group, subject.profile, this.#options.sshKeys)) return undefined;
+    return this.#assembled('ignition', subject).body;
   }
 
-  #assembled(subject: Subject): Buffer {
+  #assembled(kind: 'ignition' | 'reporting', subject: Subject): Rendered {
     const { group, profile, request } = subject;
-    const { body, spec = '' } = this.#remembered('ignition', subject, (variables) => {
+    const rendered = this.#configs.get(kind, subject, (variables) => {
       const { config } = assembleIgnition({ ...this.#options, group, profile }, templateRenderer(subject, variables));
-      return { body: Buffer.from(serializeConfig(config)), spec: config.version };
+      const json = serializeConfig(config);
+      const { body, gap } = kind === 'reporting' ? withReport(json) : { body: Buffer.from(json), gap: undefined };
+      return { body, gap, spec: config.version };
     });
-    if (request.newestSpec === undefined || canRead(request.newestSpec, spec)) return body;
+    const { spec = '' } = rendered;
+    if (request.newestSpec === undefined || canRead(request.newestSpec, spec)) return rendered;
     throw fault(
       profile.locate(['ignition_id']),
       `the config is of spec ${spec}, and this machine's Ignition reads none newer than ${request.newestSpec}`,
@@ -164,33 +148,6 @@ export class Renderer {
     const make = (variables: Variables) => ({
       body: Buffer.from(textConfig(this.#options.catalog, folder, subject, variables) ?? ''),
     });
-    return this.#remembered(folder, subject, make).body;
-  }
-
-  /** The same string each time, whose hash is then known. A claim's group is not the catalog's, so the profile counts. */
-  #keyOf(resource: Resource, group: Group, profile: Profile): string {
-    const known = this.#keys.get(group);
-    if (known?.resource === resource && known.profile === profile) return known.key;
-    const key = [resource, group.file, profile.file].join('\0');
-    this.#keys.set(group, { resource, profile, key });
-    return key;
-  }
-
-  #remembered(resource: Resource, subject: Subject, make: (variables: Variables) => Rendered): Rendered {
-    const { group, profile, request } = subject;
-    const groupKey = this.#keyOf(resource, group, profile);
-    const forGroup = this.#configs.get(groupKey);
-    if (forGroup) return forGroup;
-    const requestKey = `${groupKey}\0${request.address}\0${request.rawQuery}`;
-    const forRequest = this.#configs.get(requestKey);
-    if (forRequest) return forRequest;
-    const machineKey = () => `${requestKey}\0${JSON.stringify(subject.machine())}`;
-    const forMachine = this.#readMachine.has(groupKey) && this.#configs.get(machineKey());
-    if (forMachine) return forMachine;
-    const read = new Set<string>();
-    const rendered = make(variablesFor(subject, (what) => read.add(what)));
-    if (read.has('machine')) this.#readMachine.add(groupKey);
-    this.#configs.set(read.has('machine') ? machineKey() : read.size > 0 ? requestKey : groupKey, rendered);
-    return rendered;
+    return this.#configs.get(folder, subject, make).body;
   }
 }

@@ -12,7 +12,6 @@ export function isSpec2(version: string): boolean {
 
 /** Whether a client whose newest spec is `newestSpec` reads a config of `version`. */
 export function canRead(newestSpec: string, version: string): boolean {
-  const newest = newestSpec.split('.').map((part) => Number.parseInt(part, 10));
-  const lead = version.split('.').map((part, index) => Number.parseInt(part, 10) - (newest[index] || 0));
-  return (lead.find((difference) => difference !== 0) ?? 0) <= 0;
+  if (SPECS.includes(newestSpec)) return version <= newestSpec;
+  return version.localeCompare(newestSpec, 'en', { numeric: true }) <= 0;
 }
