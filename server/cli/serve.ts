@@ -59,6 +59,8 @@ export async function serve(flags: ServeFlags & { logLevel: string }): Promise<v
   const stopped = stopSignal();
   if (flags.interface !== undefined && !(await waitForNic(flags.interface, stopped, log))) return;
   const server = await startServer({ ...flags, passphrase: process.env.FIRESTEEL_PASSPHRASE }, log);
+  // Having seen one batch of requests outlive a collection, V8 would make all later ones in its old space.
+  setFlagsFromString('--no-allocation-site-pretenuring');
   announce(server, flags, log);
   await stopped;
   log.info('stopping: transfers that are under way may finish');
