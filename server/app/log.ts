@@ -24,12 +24,20 @@ function readable(line: string): string {
 
 /** Gathers lines, because one write for each would cost more than the request that it tells of. */
 function batched(): DestinationStream {
-  const stream = destination({ dest: 1, sync: false, maxLength: MAX_BACKLOG_BYTES, maxWrite: 1024 * 1024 });
+  const stream = destination({
+    dest: 1,
+    sync: false,
+    contentMode: 'buffer',
+    maxLength: MAX_BACKLOG_BYTES,
+    maxWrite: 1024 * 1024,
+  });
+  // sonic-boom's types know only of text.
+  const write = (bytes: Buffer) => void stream.write(bytes as unknown as string);
   // Bytes and not a string, whose many pieces the garbage collector would have to keep moving.
   const pending = Buffer.allocUnsafe(BATCH_BYTES);
   let length = 0;
   const flush = () => {
-    if (length > 0) stream.write(pending.toString('utf8', 0, length));
+    if (length > 0) write(Buffer.from(pending.subarray(0, length)));
     length = 0;
   };
   let failing = false;
@@ -43,14 +51,14 @@ function batched(): DestinationStream {
     failing = false;
   });
   // Only a write tries the backlog again.
-  stream.on('drop', () => stream.write(''));
+  stream.on('drop', () => write(Buffer.alloc(0)));
   // pino's last flush would retry a full disk for ever.
   process.prependListener('exit', () => (failing ? stream.destroy() : flush()));
   return {
     write(line) {
       const mostBytes = line.length * UTF8_BYTES_PER_UNIT;
       if (length + mostBytes > BATCH_BYTES) flush();
-      if (mostBytes > BATCH_BYTES) return void stream.write(line);
+      if (mostBytes > BATCH_BYTES) return write(Buffer.from(line));
       if (length === 0) setTimeout(flush, FLUSH_MS);
       length += pending.write(line, length);
     },

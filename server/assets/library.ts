@@ -66,7 +66,8 @@ interface Need {
 
 export function createAssetLibrary(options: AssetLibraryOptions): ManagedAssetLibrary {
   const folder = createAssetFolder({ assetsPath: options.assetsPath, privatePaths: options.privatePaths ?? [] });
-  const images = new Map<string, OsImage>();
+  const images = new Map<string, Partial<Record<Architecture, OsImage>>>();
+  const keys = new WeakMap<Os, string>();
   const nextPrefetch = new WeakMap<OsImage, number>();
   const nextLoaderPrefetch = new Map<string, number>();
   const supply = createSupply(folder.root, () => images.clear(), options);
@@ -75,12 +76,12 @@ export function createAssetLibrary(options: AssetLibraryOptions): ManagedAssetLi
   const pathOf = ({ os, arch, part }: Need): string => imagePaths(supply.pinned(os, arch), arch)[part] ?? '';
 
   function image(os: Os, arch: Architecture): OsImage {
-    const key = `${os.name} ${os.channel} ${os.version} ${arch} ${os.toDisk}`;
-    let paths = images.get(key);
-    if (!paths) {
-      paths = imagePaths(supply.pinned(os, arch), arch);
-      images.set(key, paths);
-    }
+    const key = keys.get(os) ?? `${os.name} ${os.channel} ${os.version} ${os.toDisk}`;
+    const known = images.get(key)?.[arch];
+    if (known && keys.has(os)) return known;
+    const paths = known ?? imagePaths(supply.pinned(os, arch), arch);
+    keys.set(os, key);
+    images.set(key, { ...images.get(key), [arch]: paths });
     return paths;
   }
 

@@ -33,10 +33,20 @@ echo No group selects this machine, so it goes on to its next boot device.
 exit 1
 `;
 
+const frames = new WeakMap<BootPlan, readonly [string, string]>();
+
 /** A line that fails ends this script, and the first script asks again. `imgfree` drops what that attempt had loaded. */
+function frameOf(plan: BootPlan): readonly [string, string] {
+  const frame = [
+    ['#!ipxe', 'imgfree', `kernel ${plan.kernel.line}`].join('\n'),
+    ['', ...plan.initrds.map(({ line }) => `initrd ${line}`), 'boot', ''].join('\n'),
+  ] as const;
+  frames.set(plan, frame);
+  return frame;
+}
+
 export function ipxeScript(plan: BootPlan, request: BootRequest): string {
+  const frame = frames.get(plan) ?? frameOf(plan);
   const commandLine = plan.commandLine(request);
-  let script = `#!ipxe\nimgfree\nkernel ${plan.kernel.line}${commandLine && ' '}${commandLine}\n`;
-  for (const { line } of plan.initrds) script += `initrd ${line}\n`;
-  return `${script}boot\n`;
+  return `${frame[0]}${commandLine && ' '}${commandLine}${frame[1]}`;
 }

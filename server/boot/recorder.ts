@@ -49,12 +49,12 @@ function detailOf(step: Happening['step'], { stage }: BootRequest, answer: Answe
 }
 
 function factsIn(request: BootRequest): Facts {
-  const { labels, vendor, platform = '' } = request;
+  const { labels, vendorHex = '', platform = '' } = request;
   return {
     uuid: labels.get('uuid')?.toLowerCase(),
     serial: labels.get('serial'),
     architecture: labels.has('arch') ? architectureOf(request) : undefined,
-    vendor,
+    vendor: Buffer.from(vendorHex, 'hex').toString(),
     firmware: Object.hasOwn(FIRMWARE, platform) ? FIRMWARE[platform] : undefined,
   };
 }
@@ -89,7 +89,7 @@ export function createRecorder(sightings: Sightings, macOf: (address: string) =>
         detail: detailOf(step, request, answer),
         group: group?.id,
         profile: profile?.id,
-        selector: group?.selector.text,
+        selector: group?.selector,
       });
       if (!mac || step !== 'script' || sightings.hasHeard(mac, rawQuery)) return;
       sightings.heard(mac, rawQuery, labels);

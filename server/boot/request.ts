@@ -1,3 +1,4 @@
+import { unescape as percentDecode } from 'node:querystring';
 import { parseMac, withSeparator } from '../model/mac.js';
 import { labelName, type Machine, SCRIPT_LABELS } from '../model/machine.js';
 import { error, Fault, type Location } from '../source/diagnostic.js';
@@ -7,7 +8,6 @@ export type Stage = 'live' | 'install';
 export const STAGE_KEY = 'firesteel';
 export const VENDOR_KEY = 'firesteel_vendor';
 export const PLATFORM_KEY = 'firesteel_platform';
-const OWN_PAIR = new RegExp(`(?:^|&)(${STAGE_KEY}|${VENDOR_KEY}|${PLATFORM_KEY})=([^&]*)`, 'g');
 
 /** A machine's request for one of its boot files, whatever carried it. */
 export interface BootRequest extends Machine {
@@ -23,7 +23,7 @@ export interface BootRequest extends Machine {
   /** Set only on the URL that a boot script gives. */
   stage?: Stage | undefined;
   /** For the inventory alone. */
-  vendor?: string | undefined;
+  vendorHex?: string | undefined;
   platform?: string | undefined;
 }
 
@@ -38,7 +38,11 @@ const MAX_LABELS = 100;
 
 /** iPXE cannot percent-encode `&`, `+` or `#`, so the first script sends free text in hexadecimal. */
 export const HEX_LABELS = new Map(['hostname', 'domain', 'serial'].map((label) => [`${label}_hex`, label]));
-const USUAL_KEYS = new Map([...HEX_LABELS, ...SCRIPT_LABELS.map((label) => [label, label] as const)]);
+/** A list, since comparing a fresh string with these costs less than hashing it. */
+const USUAL_KEYS = [...SCRIPT_LABELS.map((label) => [label, label] as const), ...HEX_LABELS].map(([key, label]) => ({
+  key,
+  label,
+}));
 
 function fromHex(key: string, hex: string): string {
   if (hex === '') return '';
@@ -48,14 +52,14 @@ function fromHex(key: string, hex: string): string {
   return bytes.toString('utf8', 0, bytes.findLastIndex(Boolean) + 1);
 }
 
-/** The first value of each key. Throws a BadRequest. */
-export function labelsOf(query: Iterable<readonly [string, string]>): Map<string, string> {
-  const labels = new Map<string, string>();
-  for (const [key, value] of query) {
-    const usual = USUAL_KEYS.get(key);
-    const label = usual ?? labelName(key);
-    if (!labels.has(label)) labels.set(label, usual && usual.length < key.length ? fromHex(key, value) : value);
-  }
+/** The first value of a key counts. */
+function addLabel(labels: Map<string, string>, key: string, value: string): void {
+  const usual = USUAL_KEYS.find((each) => each.key.length === key.length && each.key === key)?.label;
+  const label = usual ?? labelName(key);
+  if (!labels.has(label)) labels.set(label, usual && usual.length < key.length ? fromHex(key, value) : value);
+}
+
+function checked(labels: Map<string, string>): Map<string, string> {
   if (labels.size > MAX_LABELS) throw new BadRequest(`the request has more than ${MAX_LABELS} labels`);
   const written = labels.get('mac');
   if (written === '') labels.delete('mac');
@@ -68,16 +72,54 @@ export function labelsOf(query: Iterable<readonly [string, string]>): Map<string
   throw new BadRequest(`"${written.slice(0, 80)}" is not a MAC address`, hint);
 }
 
-/** Parts a query's labels from what firesteel's own scripts add to them. Throws a BadRequest. */
-export function splitQuery(query: string): Pick<BootRequest, 'rawQuery' | 'stage' | 'vendor' | 'platform'> {
-  if (!query.includes(STAGE_KEY)) return { rawQuery: query };
-  const own = new Map(Array.from(query.matchAll(OWN_PAIR), ([, key, value]) => [key, value]));
-  const rawQuery = query.replace(OWN_PAIR, '').replace(/^&/, '');
-  const stage = own.get(STAGE_KEY);
-  if (stage !== undefined && stage !== 'live' && stage !== 'install')
+/** Throws a BadRequest. */
+export function labelsOf(pairs: Iterable<readonly [string, string]>): Map<string, string> {
+  const labels = new Map<string, string>();
+  for (const [key, value] of pairs) addLabel(labels, key, value);
+  return checked(labels);
+}
+
+const formDecoded = (text: string) => percentDecode(text.replaceAll('+', ' '));
+
+type Query = Pick<BootRequest, 'labels' | 'rawQuery' | 'stage' | 'vendorHex' | 'platform'>;
+
+/**
+ * Parts a query's labels from what firesteel's own scripts add to them. URLSearchParams would take a third of a
+ * request's time, and not tell where a pair stands. Throws a BadRequest.
+ */
+export function readQuery(query: string): Query {
+  const labels = new Map<string, string>();
+  const isEncoded = query.includes('%') || query.includes('+');
+  let stage: string | undefined;
+  let vendorHex: string | undefined;
+  let platform: string | undefined;
+  let rawQuery = '';
+  let keptFrom = 0;
+  for (let start = 0, end = 0, equals = -1; start < query.length; start = end + 1) {
+    end = indexOrEnd(query, '&', start);
+    if (equals < start) equals = indexOrEnd(query, '=', start);
+    const key = query.slice(start, Math.min(equals, end));
+    const value = query.slice(equals + 1, end);
+    if (key === STAGE_KEY) stage = value;
+    else if (key === VENDOR_KEY) vendorHex = value;
+    else if (key === PLATFORM_KEY) platform = value;
+    else {
+      if (isEncoded && end > start) addLabel(labels, formDecoded(key), formDecoded(value));
+      else if (end > start) addLabel(labels, key, value);
+      continue;
+    }
+    if (start > keptFrom) rawQuery += query.slice(keptFrom, start - 1);
+    keptFrom = rawQuery === '' ? end + 1 : end;
+  }
+  if (stage !== undefined && stage !== 'live' && stage !== 'install') {
     throw new BadRequest(`"${STAGE_KEY}" cannot be a label`);
-  const vendor = Buffer.from(own.get(VENDOR_KEY) ?? '', 'hex').toString();
-  return { rawQuery, stage, vendor, platform: own.get(PLATFORM_KEY) };
+  }
+  return { labels: checked(labels), rawQuery: rawQuery + query.slice(keptFrom), stage, vendorHex, platform };
+}
+
+function indexOrEnd(text: string, character: string, from: number): number {
+  const index = text.indexOf(character, from);
+  return index < 0 ? text.length : index;
 }
 
 const percentEncoded = (character: string) => `%${character.charCodeAt(0).toString(16).toUpperCase().padStart(2, '0')}`;
@@ -92,12 +134,15 @@ export function queryValue(text: string): string {
   return /^[\w.-]*$/.test(text) ? text : inertQuery(encodeURIComponent(text));
 }
 
+const NAMES = new Map(SCRIPT_LABELS.map((label) => [label, `${label}=`]));
+
 /** A query that gives the same labels again. */
 export function queryOf(labels: ReadonlyMap<string, string>): string {
   let query = '';
   labels.forEach((value, key) => {
-    const pair = key === 'mac' ? `mac=${withSeparator(value, '-')}` : `${queryValue(key)}=${queryValue(value)}`;
-    query += query ? `&${pair}` : pair;
+    if (query) query += '&';
+    query += NAMES.get(key) ?? `${queryValue(key)}=`;
+    query += key === 'mac' ? withSeparator(value, '-') : value && queryValue(value);
   });
   return query;
 }

@@ -9,6 +9,11 @@ interface Filed<T> {
   anchor: Condition | undefined;
 }
 
+/** Most values have one item, and a list around it would cost each request two more reads from cold memory. */
+type Slot<T> = Filed<T> | Filed<T>[];
+
+const listIn = <T>(slot: Slot<T> = []): Filed<T>[] => (Array.isArray(slot) ? slot : [slot]);
+
 /**
  * Finds the best of the items whose selectors match a machine, with one look-up for each kind of probe in use,
  * however many items there are.
@@ -17,7 +22,7 @@ export class SelectorIndex<T> {
   readonly #compare: (a: T, b: T) => number;
   readonly #filed = new Map<T, Filed<T>>();
   /** Each list is kept best first. */
-  readonly #shelves = new Map<string, { probe: Probe; lists: Map<string, Filed<T>[]> }>();
+  readonly #shelves = new Map<string, { probe: Probe; slots: Map<string, Slot<T>> }>();
   readonly #unconditional: Filed<T>[] = [];
 
   constructor(compare: (a: T, b: T) => number) {
@@ -33,11 +38,10 @@ export class SelectorIndex<T> {
     this.#filed.set(item, filed);
     if (!filed.anchor) this.#insert(this.#unconditional, filed);
     for (const { probe, value } of filed.anchor?.choices ?? []) {
-      const shelf = this.#shelves.get(probe.id) ?? { probe, lists: new Map<string, Filed<T>[]>() };
+      const shelf = this.#shelves.get(probe.id) ?? { probe, slots: new Map<string, Slot<T>>() };
       this.#shelves.set(probe.id, shelf);
-      const list = shelf.lists.get(value);
-      if (list) this.#insert(list, filed);
-      else shelf.lists.set(value, [filed]);
+      const slot = shelf.slots.get(value);
+      shelf.slots.set(value, slot ? this.#insert(listIn(slot), filed) : filed);
     }
   }
 
@@ -47,18 +51,19 @@ export class SelectorIndex<T> {
     this.#filed.delete(item);
     if (!filed.anchor) this.#unconditional.splice(this.#unconditional.indexOf(filed), 1);
     for (const { probe, value } of filed.anchor?.choices ?? []) {
-      const lists = this.#shelves.get(probe.id)?.lists;
-      const list = lists?.get(value) ?? [];
+      const slots = this.#shelves.get(probe.id)?.slots;
+      const list = listIn(slots?.get(value));
       list.splice(list.indexOf(filed), 1);
-      if (list.length === 0) lists?.delete(value);
-      if (lists?.size === 0) this.#shelves.delete(probe.id);
+      if (list.length === 0) slots?.delete(value);
+      if (slots?.size === 0) this.#shelves.delete(probe.id);
     }
   }
 
   best(machine: Machine): T | undefined {
     let best = this.#unconditional[0]?.item;
-    for (const { probe, lists } of this.#shelves.values()) {
-      const found = lists.get(probe.read(machine))?.find(({ rest }) => !rest || matches(rest, machine));
+    for (const { probe, slots } of this.#shelves.values()) {
+      const slot = slots.get(probe.read(machine));
+      const found = slot && listIn(slot).find(({ rest }) => !rest || matches(rest, machine));
       if (found && (best === undefined || this.#compare(found.item, best) < 0)) best = found.item;
     }
     return best;
@@ -66,11 +71,11 @@ export class SelectorIndex<T> {
 
   #leastCrowded(conditions: readonly Condition[]): Condition | undefined {
     const crowd = ({ choices }: Condition) =>
-      choices.reduce((sum, { probe, value }) => sum + (this.#shelves.get(probe.id)?.lists.get(value)?.length ?? 0), 0);
+      choices.reduce((sum, { probe, value }) => sum + listIn(this.#shelves.get(probe.id)?.slots.get(value)).length, 0);
     return conditions.length < 2 ? conditions[0] : conditions.toSorted((a, b) => crowd(a) - crowd(b))[0];
   }
 
-  #insert(list: Filed<T>[], filed: Filed<T>): void {
+  #insert(list: Filed<T>[], filed: Filed<T>): Filed<T>[] {
     let [low, high] = [0, list.length];
     while (low < high) {
       const middle = (low + high) >> 1;
@@ -78,5 +83,6 @@ export class SelectorIndex<T> {
       else high = middle;
     }
     list.splice(low, 0, filed);
+    return list;
   }
 }

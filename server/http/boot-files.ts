@@ -88,6 +88,7 @@ export function bootEndpoints({ boot, recorder, signer, onSeen, macOf, log }: Bo
   function endpoint(resource: Resource, form: Form): Endpoint {
     const { step, noun, type } = FILES[resource];
     const stepLog = log.child({ step });
+    const [sent, sentInstallers] = ['', "installer's "].map((whose) => `sent the ${form.wording}${whose}${noun}`);
     return (message, response, rawQuery) => {
       let request: BootRequest | undefined;
       let answer: Answer;
@@ -112,8 +113,7 @@ export function bootEndpoints({ boot, recorder, signer, onSeen, macOf, log }: Bo
       form.send(response, type, answer.body);
       if (answer.localBoot) return logLocalBoot(log, mac, address, answer.localBoot);
       const [group, profile] = [answer.group.id, answer.profile.id];
-      const whose = request?.stage === 'install' ? "installer's " : '';
-      stepLog.info({ mac, address, group, profile }, `sent the ${form.wording}${whose}${noun}`);
+      stepLog.info({ mac, address, group, profile }, request?.stage === 'install' ? sentInstallers : sent);
     };
   }
 

@@ -1,8 +1,9 @@
 import type { IncomingMessage } from 'node:http';
 import type { TLSSocket } from 'node:tls';
-import { BadRequest, type BootRequest, labelsOf, splitQuery } from '../boot/request.js';
+import { BadRequest, type BootRequest, readQuery } from '../boot/request.js';
 
-const HOST = /^(?:[\w.-]{1,253}|\[[0-9a-f:.]{2,45}\])(:\d{1,5})?$/i;
+const HOST = /^(?:[\w.-]{1,253}|\[[0-9a-f:.]{2,45}\])(?::\d{1,5})?$/i;
+const PORT = /:\d{1,5}$/;
 const IGNITION_TYPE = /application\/vnd\.coreos\.ignition\+json\s*;\s*version="?(\d+\.\d+\.\d+)/g;
 
 /** A socket that listens on `::` shows IPv4 addresses in their mapped form. */
@@ -10,17 +11,20 @@ export function plainAddress(address = ''): string {
   return address.startsWith('::ffff:') ? address.slice(7) : address;
 }
 
+const urlHost = (address: string) => (address.includes(':') ? `[${address}]` : address);
+
 /** The Host header and not our own address, which a machine behind NAT or a proxy could not reach. */
 function originOf({ headers, socket }: IncomingMessage): string {
-  const local = plainAddress(socket.localAddress);
-  const host = headers.host || (local.includes(':') ? `[${local}]` : local);
-  const match = HOST.exec(host);
-  if (!match) throw new BadRequest('the Host header is not a host name or address');
+  const host = headers.host || urlHost(plainAddress(socket.localAddress));
+  if (!HOST.test(host)) throw new BadRequest('the Host header is not a host name or address');
   const secure = (socket as TLSSocket).encrypted || headers['x-forwarded-proto'] === 'https';
   // OVMF and GRUB leave the port out of Host. iPXE and proxies leave it out only when it is the scheme's own.
   const complete =
-    match[1] || headers['user-agent']?.startsWith('iPXE') || headers['x-forwarded-for'] || headers['x-forwarded-proto'];
-  return `${secure ? 'https' : 'http'}://${host}${complete ? '' : `:${socket.localPort}`}`;
+    PORT.test(host) ||
+    headers['user-agent']?.startsWith('iPXE') ||
+    headers['x-forwarded-for'] ||
+    headers['x-forwarded-proto'];
+  return `${secure ? 'https://' : 'http://'}${host}${complete ? '' : `:${socket.localPort}`}`;
 }
 
 function newestSpecOf(accept: string | undefined): string | undefined {
@@ -32,11 +36,11 @@ function newestSpecOf(accept: string | undefined): string | undefined {
 
 /** Throws a BadRequest. */
 export function bootRequestOf(message: IncomingMessage, query: string): BootRequest {
-  const { rawQuery, stage, vendor, platform } = splitQuery(query);
+  const { labels, rawQuery, stage, vendorHex, platform } = readQuery(query);
   return {
-    labels: labelsOf(new URLSearchParams(rawQuery)),
+    labels,
     stage,
-    vendor,
+    vendorHex,
     platform,
     address: plainAddress(message.socket.remoteAddress),
     rawQuery,

@@ -1,5 +1,4 @@
 import type { RequestListener } from 'node:http';
-import express from 'express';
 import type { AssetLibrary } from '../assets/library.js';
 import type { ReportDesk } from '../boot/reports.js';
 import { serveAssets } from './assets.js';
@@ -9,8 +8,12 @@ import { reportEndpoints } from './reports.js';
 import { sendText } from './respond.js';
 
 const ASSETS = '/assets/';
+const PAGES = new Map([
+  ['/', 'firesteel, serving the matchbox API'],
+  ['/healthz', 'ok'],
+]);
 
-/** All that the boot port answers, in the order in which it is tried. */
+/** All that the boot port answers, in the order in which it is tried. Express would make a request several times dearer. */
 export function createHandler(
   options: BootFilesOptions & { assets: AssetLibrary; takeReport: ReportDesk },
 ): RequestListener {
@@ -18,11 +21,6 @@ export function createHandler(
   const reports = reportEndpoints(options);
   const assets = serveAssets(options);
   const loaders = serveLoaders(options);
-
-  const pages = express().disable('x-powered-by');
-  pages.get('/', (_, response) => sendText(response, 200, 'firesteel, serving the matchbox API'));
-  pages.get('/healthz', (_, response) => sendText(response, 200, 'ok'));
-  pages.use((_, response) => sendText(response, 404, 'There is no such page.'));
 
   return (message, response) => {
     const url = message.url ?? '/';
@@ -38,11 +36,11 @@ export function createHandler(
         response.setHeader('Allow', 'GET, HEAD');
         return sendText(response, 405, 'Only GET and HEAD are served here.');
       }
-      // What machines ask for is answered ahead of Express, which would make each request several times dearer.
       const endpoint = endpoints.get(path);
       if (endpoint) endpoint(message, response, query);
       else if (path.startsWith(ASSETS)) assets(message, response, path.slice(ASSETS.length));
-      else if (!loaders(message, response, path)) pages(message, response);
+      else if (PAGES.has(path)) sendText(response, 200, PAGES.get(path) ?? '');
+      else if (!loaders(message, response, path)) sendText(response, 404, 'There is no such page.');
     } catch (err) {
       options.log.error({ err, path }, `a request for ${path} met a bug in firesteel: ${(err as Error).message}`);
       if (response.headersSent) response.destroy();

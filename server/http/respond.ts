@@ -1,13 +1,18 @@
 import type { ServerResponse } from 'node:http';
 
 /** A larger batch would leave a peer idle while it is being made. */
-const BATCH = 8;
+const BATCH = 32;
 
 export const TEXT = 'text/plain; charset=utf-8';
 
 export function send(response: ServerResponse, status: number, type: string, body: string | Buffer): void {
-  response.writeHead(status, ['Content-Type', type, 'Content-Length', String(Buffer.byteLength(body))]);
-  response.end(body);
+  const bytes = Buffer.byteLength(body);
+  response.writeHead(status, ['Content-Type', type, 'Content-Length', String(bytes)]);
+  // `end(body)` would add an empty second chunk, and so take the socket's slower path for several.
+  response.cork();
+  response.write(body, bytes === body.length ? 'latin1' : 'utf8');
+  response.uncork();
+  response.end();
 }
 
 export function sendText(response: ServerResponse, status: number, text: string): void {

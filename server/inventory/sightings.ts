@@ -1,4 +1,5 @@
 // What each MAC was seen to do and heard to say. Anyone on the LAN can write here, so all of it is bounded.
+import { crc32 } from 'node:zlib';
 import { isShared } from '../store/shared-store.js';
 import type { Change, Store, Stored } from '../store/store.js';
 import { FORMAT } from './records.js';
@@ -49,12 +50,8 @@ export interface SightingsOptions {
 /** With no tie to the request that its strings came from, and in the most compact form that V8 has. */
 const copied = <T>(value: T): T => JSON.parse(JSON.stringify(value));
 
-/** FNV-1a, cut to what V8 keeps without an allocation. A collision only leaves a machine's facts as they were. */
-function checksum(text: string): number {
-  let sum = 0x811c9dc5;
-  for (let at = 0; at < text.length; at++) sum = Math.imul(sum ^ text.charCodeAt(at), 0x01000193);
-  return sum >> 1;
-}
+/** Signed, which V8 keeps without an allocation. A collision only leaves a machine's facts as they were. */
+const checksum = (text: string) => crc32(text) | 0;
 
 const tracked = (mac: string, { firstSeen, lastSeen, address, facts, sent, hardware, steps }: Sighting): Tracked => ({
   firstSeen,

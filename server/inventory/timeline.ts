@@ -1,13 +1,15 @@
+import type { Selector } from '../model/selector.js';
 import type { Boot, Step } from './schemas.js';
 
 /** A step as a transport tells it. */
-export type Happening = Pick<Step, 'step' | 'outcome' | 'detail' | 'group' | 'profile' | 'selector'>;
+export interface Happening extends Pick<Step, 'step' | 'outcome' | 'detail' | 'group' | 'profile'> {
+  selector?: Pick<Selector, 'text'> | undefined;
+}
 
 /** A step as it is kept, with its times in milliseconds. */
-export interface Entry extends Happening {
+export interface Entry extends Omit<Step, 'at' | 'lastAt'> {
   at: number;
   lastAt: number;
-  count: number;
 }
 
 export const MAX_STEPS = 40;
@@ -18,11 +20,13 @@ const SILENCE_MS = 120_000;
 /** A copy, since a piece of a string would keep all of the request that it came from in memory. */
 export const clipped = (text: string, length: number): string => Buffer.from(text.slice(0, length)).toString();
 
+const bounded = (text?: string) => (text && text.length > MAX_DETAIL_LENGTH ? clipped(text, MAX_DETAIL_LENGTH) : text);
+
 /** Says whether the step is a new one, and not the last one again. */
 export function addStep(steps: Entry[], happening: Happening, now: number): boolean {
   const { step, outcome, detail, group, profile, selector } = happening;
   const last = steps[steps.length - 1];
-  const short = detail && detail.length > MAX_DETAIL_LENGTH ? clipped(detail, MAX_DETAIL_LENGTH) : detail;
+  const short = bounded(detail);
   if (
     last?.step === step &&
     last.outcome === outcome &&
@@ -35,7 +39,7 @@ export function addStep(steps: Entry[], happening: Happening, now: number): bool
     last.count++;
     return false;
   }
-  const why = selector && selector.length > MAX_DETAIL_LENGTH ? clipped(selector, MAX_DETAIL_LENGTH) : selector;
+  const why = bounded(selector?.text);
   steps.push({ step, outcome, detail: short, group, profile, selector: why, at: now, lastAt: now, count: 1 });
   if (steps.length > MAX_STEPS) steps.shift();
   return true;

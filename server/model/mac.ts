@@ -1,7 +1,6 @@
 /** Ethernet, EUI-64 and InfiniBand. */
 const LENGTHS = new Set([6, 8, 20]);
-const CANONICAL = /^[0-9a-f]{2}(?::[0-9a-f]{2}){5}$/;
-const HYPHENS = /^[0-9a-f]{2}(?:-[0-9a-f]{2}){5}$/;
+const USUAL = /^[0-9a-f]{2}(?:[:-][0-9a-f]{2}){5}$/;
 
 /** Bytes as `52:54:0:a`, `52-54-00-0A`, `5254.000a`, `525400-a19cae` or `5254000a`, in two hex digits each. */
 function octets(text: string): string[] | undefined {
@@ -17,15 +16,14 @@ function octets(text: string): string[] | undefined {
 
 /** Respells an address of two-digit bytes. `replaceAll` gives a rope, which each later look-up would have to flatten. */
 export function withSeparator(mac: string, separator: ':' | '-'): string {
-  const codes: number[] = [];
-  for (let at = 0; at < mac.length; at++) codes.push(at % 3 === 2 ? separator.charCodeAt(0) : mac.charCodeAt(at));
+  const codes = new Array<number>(mac.length);
+  for (let at = 0; at < mac.length; at++) codes[at] = at % 3 === 2 ? separator.charCodeAt(0) : mac.charCodeAt(at);
   return String.fromCharCode(...codes);
 }
 
 /** A hardware address in any usual spelling, as lower-case bytes between colons. */
 export function parseMac(text: string): string | undefined {
-  if (CANONICAL.test(text)) return text;
-  if (HYPHENS.test(text)) return withSeparator(text, ':');
+  if (USUAL.test(text)) return withSeparator(text, ':');
   const bytes = octets(text);
   return bytes && LENGTHS.has(bytes.length) ? bytes.join(':') : undefined;
 }

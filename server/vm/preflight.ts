@@ -1,7 +1,7 @@
 import { unescape as percentDecode } from 'node:querystring';
 import type { Answer, BootService } from '../boot/boot-service.js';
 import { rivalsOf } from '../boot/explanation.js';
-import { type BootRequest, HEX_LABELS, labelsOf, queryOf, splitQuery } from '../boot/request.js';
+import { type BootRequest, HEX_LABELS, queryOf, readQuery } from '../boot/request.js';
 import type { Catalog } from '../catalog/catalog.js';
 import { fromDataUrl } from '../ignition-config/url.js';
 import { parseBootImage } from '../model/boot-words.js';
@@ -53,14 +53,13 @@ function served(answer: Answer): Extract<Answer, { outcome: 'served'; group: Gro
   throw new Fault(answer.diagnostics.map((diagnostic) => ({ ...diagnostic, severity: 'error' })));
 }
 
-/** The labels of a URL once iPXE has filled in its variables. */
-function labelsSent(query: string, machine: Machine): Map<string, string> {
-  return labelsOf(
-    Array.from(new URLSearchParams(query), ([key, value]): [string, string] => {
-      const label = HEX_LABELS.get(key) ?? key;
-      return value.includes('${') ? [label, machine.labels.get(label) ?? 'unknown'] : [key, value];
-    }),
-  );
+/** A URL's query once iPXE has filled in its variables. */
+function querySent(query: string, machine: Machine): string {
+  const pairs = Array.from(new URLSearchParams(query), ([key, value]): [string, string] => {
+    const label = HEX_LABELS.get(key) ?? key;
+    return value.includes('${') ? [label, machine.labels.get(label) ?? 'unknown'] : [key, value];
+  });
+  return String(new URLSearchParams(pairs));
 }
 
 /** Asks for the machine's script, and for each config that the script names. Throws a Fault. */
@@ -83,8 +82,9 @@ export function rehearse(boot: BootService, machine: Machine, origin: string): R
   const rehearsal: Rehearsal = { group, profile, assets: [...new Set(assets)], ignition: undefined, warnings: [] };
   for (const resource of CONFIGS) {
     const url = urls.find((url) => url === resource || url.startsWith(`${resource}?`));
-    const { rawQuery, stage } = splitQuery(url?.slice(resource.length + 1) ?? '');
-    const labels = url === undefined ? machine.labels : labelsSent(rawQuery, machine);
+    const { labels, stage } = readQuery(
+      url === undefined ? queryOf(machine.labels) : querySent(url.slice(resource.length + 1), machine),
+    );
     const answer = boot.answer(resource, { ...requestWith(labels), stage });
     if (url === undefined) {
       // The OS may ask for it later, with labels that cannot be known here.

@@ -19,7 +19,7 @@ const EACH_MACHINE = `local requests, sent, answered, limit = {}, 0, 0, 0
 function init(args)
   for n = 0, tonumber(args[1]) - 1 do
     local mac = string.format("52-54-00-00-%02x-%02x", math.floor(n / 256), n % 256)
-    local rest = string.format("&uuid=00000000-0000-4000-8000-%012x&hostname_hex=6e6f6465&domain_hex=&serial_hex=435a3132&arch=x86_64", n)
+    local rest = string.format("&uuid=00000000-0000-4000-8000-%012x&hostname_hex=6e6f6465&domain_hex=&serial_hex=435a3132&arch=x86_64&firesteel_vendor=51454d55&firesteel_platform=efi", n)
     requests[#requests + 1] = wrk.format("GET", wrk.path .. "?mac=" .. mac .. rest)
   end
   limit = tonumber(args[2])

@@ -1,14 +1,32 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import t from 'tap';
-import { inertQuery, labelsOf, queryOf } from '../../server/boot/request.js';
+import { inertQuery, labelsOf, queryOf, readQuery } from '../../server/boot/request.js';
 import { holds } from '../support/property.js';
 
 const text = fc.oneof(
   fc.string({ unit: 'binary' }),
   fc.string({ unit: fc.constantFrom(...'&+#%= ;|$"\'`{}\\\n()*!~a1') }),
 );
-const parse = (query) => labelsOf(new URLSearchParams(query));
+const parse = (query) => readQuery(query).labels;
+
+const OWN = ['firesteel=live', 'firesteel_vendor=41', 'firesteel_platform=efi'];
+const pair = fc.string({ unit: fc.constantFrom(...'=+%?ab', '%20', '%26', '%3d', '%C3%A9', '%ff', 'firesteel_') });
+
+holds(
+  t,
+  "a query reads as URLSearchParams has it, and firesteel's own pairs may stand anywhere in it",
+  fc.property(fc.array(fc.oneof(pair, fc.constantFrom(...OWN))), (pairs) => {
+    const others = pairs.filter((pair) => !OWN.includes(pair)).join('&');
+    const { labels, rawQuery, ...own } = readQuery(pairs.join('&'));
+    assert.deepEqual(labels, labelsOf(new URLSearchParams(`&${others}`)));
+    if (!pairs.includes('')) assert.equal(rawQuery, others);
+    assert.deepEqual(
+      [own.stage, own.vendorHex, own.platform],
+      OWN.map((pair) => (pairs.includes(pair) ? pair.split('=')[1] : undefined)),
+    );
+  }),
+);
 
 holds(
   t,
