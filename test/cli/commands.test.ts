@@ -22,6 +22,14 @@ t.test('init makes a directory that validates, and overwrites nothing', async (t
     'there is no catch-all',
   );
 
+  const hostnameOf = async (mac) => {
+    const { files } = JSON.parse((await firesteel(['explain', mac, '--json', '--data-path', root])).stdout);
+    return JSON.parse(files.ignition.body).storage?.files?.[0].contents.source;
+  };
+  t.equal(await hostnameOf('00:00:5e:00:53:01'), 'data:,node1');
+  writeFiles(root, { 'groups/bare.json': { profile: 'flatcar', selector: { mac: macOf(1) } } });
+  t.equal(await hostnameOf(macOf(1)), undefined, 'a group with no metadata, as a claim is, gets a config too');
+
   writeFiles(root, { 'profiles/flatcar.json': 'mine' });
   t.match(await firesteel(['init', root]), { status: 1, stderr: /nothing was written/ });
   t.equal(readFileSync(join(root, 'profiles/flatcar.json'), 'utf8'), 'mine');
