@@ -1,21 +1,22 @@
 /** Edits from one word to another, a swap of neighbours counting as one (optimal string alignment). */
-export function editDistance(from: string, to: string): number {
-  let older: number[] = [];
-  let previous = Array.from({ length: to.length + 1 }, (_, column) => column);
-  for (let row = 1; row <= from.length; row++) {
-    const current = [row];
-    for (let column = 1; column <= to.length; column++) {
-      const swapped = from[row - 1] === to[column - 2] && from[row - 2] === to[column - 1];
-      current[column] = Math.min(
-        (previous[column] ?? 0) + 1,
-        (current[column - 1] ?? 0) + 1,
-        (previous[column - 1] ?? 0) + (from[row - 1] === to[column - 1] ? 0 : 1),
-        swapped ? (older[column - 2] ?? 0) + 1 : Infinity,
-      );
+export function editDistance(fromWord: string, toWord: string): number {
+  let shared = 0;
+  while (shared < fromWord.length && fromWord[shared] === toWord[shared]) shared++;
+  const [from, to] = [fromWord.slice(shared), toWord.slice(shared)];
+  const width = to.length + 1;
+  const edits = new Array<number>((from.length + 1) * width);
+  for (let column = 0; column < width; column++) edits[column] = column;
+  for (let row = 1, at = width; row <= from.length; row++) {
+    edits[at++] = row;
+    for (let column = 1; column < width; column++, at++) {
+      const isSame = from.charCodeAt(row - 1) === to.charCodeAt(column - 1);
+      const isSwap = row > 1 && column > 1 && from[row - 1] === to[column - 2] && from[row - 2] === to[column - 1];
+      const inserted = Math.min(edits[at - width] ?? 0, edits[at - 1] ?? 0) + 1;
+      const least = Math.min(inserted, (edits[at - width - 1] ?? 0) + (isSame ? 0 : 1));
+      edits[at] = isSwap ? Math.min(least, (edits[at - 2 * width - 2] ?? 0) + 1) : least;
     }
-    [older, previous] = [previous, current];
   }
-  return previous[to.length] ?? 0;
+  return edits.at(-1) ?? 0;
 }
 
 const bare = (word: string) => word.toLowerCase().replace(/[-_ ]/g, '');
