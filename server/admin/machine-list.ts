@@ -1,7 +1,7 @@
+import { inBatches } from '../inventory/batches.js';
 import { MACHINE_STATES, type MachineState, type MachineSummary } from '../inventory/schemas.js';
 import { allRecords, type Sources, summaryOf } from '../inventory/view.js';
 import { parseMac } from '../model/mac.js';
-import { inBatches } from './batches.js';
 import type { LightMachine, LightMachineList, MachineList, MachineQuery } from './machine-schemas.js';
 
 const MAC_SEPARATORS = /[-:.]/g;

@@ -1,9 +1,9 @@
+import { importMachines } from '../inventory/reimport.js';
 import { machineDetailsSchema, machinePatchSchema, newMachineSchema } from '../inventory/schemas.js';
 import { assign, requestOf } from './assignment.js';
 import { explanationSchema } from './catalog-schemas.js';
 import { STATUS } from './errors.js';
 import { explanationOf } from './explain.js';
-import { importMachines } from './machine-import.js';
 import { listMachines } from './machine-list.js';
 import {
   assignmentResultSchema,

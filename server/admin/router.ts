@@ -1,5 +1,5 @@
 import express, { type RequestHandler, type Router } from 'express';
-import { sendJson } from './batches.js';
+import { sendJson } from '../inventory/batches.js';
 import { refuse, STATUS, validated } from './errors.js';
 import { PATH_PARAMETER, type Route, statusOf } from './route.js';
 

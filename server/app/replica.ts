@@ -9,11 +9,10 @@ import { error, errorCode, Fault, fault } from '../source/diagnostic.js';
 import { lockFolder } from '../store/writer-lock.js';
 import type { ServeFlags } from './serve-settings.js';
 import { complainTo, type State } from './state.js';
-import { statePathOf } from './state-path.js';
+import { MIRROR_FOLDER, statePathOf } from './state-path.js';
 import { openSharedStore } from './store-settings.js';
 
 const FOLDER_MODE = 0o700;
-const MIRROR_FOLDER = 'catalog-mirror';
 
 export interface Replica extends State {
   mirror: Mirror;

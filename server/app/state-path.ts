@@ -4,3 +4,6 @@ import { join, resolve } from 'node:path';
 export function statePathOf({ statePath, dataPath }: { statePath?: string | undefined; dataPath: string }): string {
   return resolve(statePath || join(dataPath, 'state'));
 }
+
+/** A replica's copy of the catalog, in its state folder. */
+export const MIRROR_FOLDER = 'catalog-mirror';

@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { AdminClientFlags } from '../app/admin-target.js';
-import { statePathOf } from '../app/state-path.js';
+import { MIRROR_FOLDER, statePathOf } from '../app/state-path.js';
 import type { ClusterNode } from '../cluster/cluster.js';
 import type { ClusterRecord } from '../cluster/directory.js';
 import { type Discovery, NOTHING_DISCOVERED } from '../cluster/discovery.js';
@@ -15,8 +15,6 @@ export type InventoryFlags = Partial<AdminClientFlags>;
 
 const PARALLEL_REQUESTS = 8;
 const NOT_FOUND = 404;
-/** A state folder with this in it is a replica's, whose inventory is in etcd. */
-const REPLICA_MARK = 'catalog-mirror';
 
 const adminClient = () => import('../app/admin-client.js');
 
@@ -37,7 +35,7 @@ async function fromServer(flags: AdminClientFlags): Promise<Discovery> {
 /** From a replica or the server at --admin-address, or else from the state folder, server or not. Throws a Fault. */
 export async function discover(flags: AdminClientFlags): Promise<Discovery> {
   const folder = statePathOf(flags);
-  if (flags.adminAddress || existsSync(join(folder, REPLICA_MARK))) return fromServer(flags);
+  if (flags.adminAddress || existsSync(join(folder, MIRROR_FOLDER))) return fromServer(flags);
   if (!existsSync(folder)) return NOTHING_DISCOVERED;
   const { loadCatalog } = await import('../app/data-directory.js');
   const inventory = await (await import('../app/state.js')).readInventory(folder, loadCatalog(flags));

@@ -2,7 +2,7 @@
 import type { Change } from '../store/store.js';
 import { checked, InventoryError, type Problem, refusal } from './errors.js';
 import { deleteMachine, idOf, type MachineRecord, putClaim, putMachine, type Records } from './records.js';
-import { type MachinePatch, type NewMachine, newMachineSchema } from './schemas.js';
+import { MAX_LABELS, MAX_MACS, type MachinePatch, type NewMachine, newMachineSchema } from './schemas.js';
 import type { Sources } from './view.js';
 
 export const titleOf = (record: MachineRecord): string => record.name ?? idOf(record);
@@ -14,14 +14,15 @@ function patched(record: MachineRecord, patch: MachinePatch): MachineRecord {
   const id = idOf(record);
   const wanted = new Set(patch.macs ?? record.macs);
   const labels = Object.entries({ ...record.labels, ...patch.labels }).filter(([, value]) => value !== null);
-  // The limits hold for the sum of all changes, and not only for each.
-  const bounded = checked(newMachineSchema, {
+  const sum = {
     macs: wanted.has(id) ? [...new Set([id, ...wanted])] : [...wanted],
-    labels: Object.fromEntries(labels),
-  });
+    labels: Object.fromEntries(labels) as Record<string, string>,
+  };
+  // The limits hold for the sum of all changes, and not only for each.
+  if (wanted.size > MAX_MACS || labels.length > MAX_LABELS) checked(newMachineSchema, sum);
   return {
     ...record,
-    ...bounded,
+    ...sum,
     touched: true,
     name: kept(patch.name, record.name),
     zone: kept(patch.zone, record.zone),

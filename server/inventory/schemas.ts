@@ -6,7 +6,7 @@ import { isOperatorsLabel, LOCAL_BOOT_METHODS } from '../model/machine.js';
 export const MAX_MACS = 32;
 export const MAX_DEVICES = 64;
 export const MAX_FACT_LENGTH = 128;
-const MAX_LABELS = 64;
+export const MAX_LABELS = 64;
 const MAX_VALUE_LENGTH = 256;
 
 const time = z.iso.datetime();

@@ -5,13 +5,15 @@ import { type FileHandle, open, readdir, rm } from 'node:fs/promises';
 import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { errorCode, fault } from '../source/diagnostic.js';
+import { error, errorCode, Fault, fault } from '../source/diagnostic.js';
 
 const SOCKET_NAME = /^writer-(\d+)-[0-9a-f]+\.sock$/;
 /** macOS's limit. Node would cut a longer path short without a word. */
 const MAX_SOCKET_PATH_BYTES = 103;
 /** Processes that start together see each other and all step back, each for a time of its own. */
 const RETRY = { times: 6, longestMs: 60 };
+
+export class FolderInUse extends Fault {}
 
 async function isListening(path: string): Promise<boolean> {
   const socket = connect(path);
@@ -84,11 +86,8 @@ export async function lockFolder(folder: string): Promise<() => Promise<void>> {
       await stop();
       await sleep(Math.random() * RETRY.longestMs);
     }
-    throw fault(
-      { file: folder },
-      `another firesteel${writer ? ` (process ${writer})` : ''} is using this state folder`,
-      'Stop it, or give this one a --state-path of its own.',
-    );
+    const message = `another firesteel${writer ? ` (process ${writer})` : ''} is using this state folder`;
+    throw new FolderInUse(error({ file: folder }, message, 'Stop it, or give this one a --state-path of its own.'));
   } catch (thrown) {
     await handle.close();
     throw thrown;

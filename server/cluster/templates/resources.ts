@@ -28,7 +28,7 @@ function render(path: string, variables: Variables, partials: Partials): Span[] 
   const file = readSourceFile(path);
   if (!file.text.includes('{{')) return wholeFile(file);
   return /\.mustache$/i.test(path)
-    ? renderMustache(parseMustache(file), variables, partials)
+    ? renderMustache(parseMustache(file), variables, partials, { isYaml: true })
     : parseGoTemplate(file).render(variables);
 }
 

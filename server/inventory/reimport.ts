@@ -1,11 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
-import { InventoryError } from '../inventory/errors.js';
-import { idOf } from '../inventory/records.js';
-import type { MachineSummary, NewMachine } from '../inventory/schemas.js';
-import { recordOf, summaryOf } from '../inventory/view.js';
 import { inBatches } from './batches.js';
-import type { ImportResult } from './machine-schemas.js';
-import type { AdminServices } from './services.js';
+import { InventoryError } from './errors.js';
+import { idOf } from './records.js';
+import type { MachineSummary, NewMachine } from './schemas.js';
+import type { InventoryService } from './service.js';
+import { recordOf, type Sources, summaryOf } from './view.js';
 
 /** Whether each field that is given has that value already. */
 const agrees = (given: object, known: object) =>
@@ -27,9 +26,9 @@ function changesNothing({ macs, labels = {}, enrolled = true, capacity, ...rest 
  * was only seen into one that is kept for good, nor fix its capacity at what it last reported. Throws a Fault.
  */
 export async function importMachines(
-  inventory: AdminServices['inventory'],
+  inventory: Sources & Pick<InventoryService, 'import'>,
   machines: NewMachine[],
-): Promise<ImportResult> {
+): Promise<{ added: number; updated: number; unchanged: number }> {
   const ownerOf = ({ macs }: NewMachine) => macs.map((mac) => recordOf(inventory, mac)).find(Boolean);
   const mentions = new Map<string, number>();
   for (const id of machines.flatMap((machine) => ownerOf(machine) ?? []).map(idOf))
