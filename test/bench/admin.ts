@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { administered } from '../admin/setup.js';
 import { macOf, newSshKey } from '../support/data.js';
 import { firesteel } from '../support/firesteel.js';
+import { median } from './median.js';
 
 const FLEETS = [10, 10_000];
 const ROUNDS = 3;
@@ -109,7 +110,7 @@ async function longestWait({ get }, work) {
 async function medianOf(measure) {
   const times = [];
   for (const round of numbers(ROUNDS)) times.push(await measure(round));
-  return times.sort((a, b) => a - b)[ROUNDS >> 1];
+  return median(times);
 }
 
 /** A command's time is from its start to its end, so it includes Node's own start. */

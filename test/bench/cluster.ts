@@ -3,7 +3,8 @@ import { mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
 import { controller, specWith, worker } from '../cluster/setup.js';
 import { dataDirectory, writeFiles } from '../support/data.js';
-import { CLI } from '../support/firesteel.js';
+import { CLI, plainEnv } from '../support/firesteel.js';
+import { median } from './median.js';
 
 /** How long RSA keys take is a matter of luck, so a median needs many. */
 const ROUNDS = 11;
@@ -41,8 +42,7 @@ export async function benchCluster(t) {
       pod_cidr: '10.64.0.0/12',
     }),
   });
-  // tap puts its module loader into every child's NODE_OPTIONS, whatever `env` says, and that nearly doubles a render.
-  const run = (program, args) => execFileSync('env', ['-u', 'NODE_OPTIONS', program, ...args], { stdio: 'pipe' });
+  const run = (program, args) => execFileSync(program, args, { env: plainEnv(), stdio: 'pipe' });
   const ours = (spec) => (folder) =>
     run(process.execPath, [
       CLI,
@@ -75,13 +75,12 @@ export async function benchCluster(t) {
       times[name].push(performance.now() - started);
     }
   }
-  const median = (name) => times[name].sort((a, b) => a - b)[ROUNDS >> 1];
   const row = (work, name, peer, other) => ({
     work: `cluster render, ${work}`,
-    ours: median(name),
+    ours: median(times[name]),
     unit: 'ms',
     peer,
-    theirs: median(other),
+    theirs: median(times[other]),
   });
   return [
     row('1 controller', 'one', 'kubeadm, its default RSA', 'usual'),

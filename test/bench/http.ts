@@ -5,22 +5,34 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { dataDirectory, macOf, newSshKey, writeFiles } from '../support/data.js';
 import { CLI, eventually, freePort, plainEnv } from '../support/firesteel.js';
+import { median } from './median.js';
 
 const FLEET = 10_000;
-const ROUNDS = 5;
+const ROUNDS = 7;
+const MATCHBOX_ROUNDS = 3;
 const SECONDS = 2;
 const CONNECTIONS = 32;
 
 const BARE = `const body = Buffer.alloc(Number(process.argv[2]), 'x');
 require('node:http').createServer((_, response) => response.end(body)).listen(process.argv[1], '127.0.0.1')`;
 
-/** Asks for each machine in turn, as the first script does. With a limit, it ends after that many answers. */
+/** What each client sends besides the MAC and UUID: the first script, a profile's own Ignition URL, and that of an `os`. */
+const LABELS = 'hostname=node&domain=&serial=CZ12&arch=x86_64';
+const QUERIES = {
+  script:
+    'hostname_hex=6e6f6465&domain_hex=&serial_hex=435a3132&arch=x86_64&firesteel_vendor=51454d55&firesteel_platform=efi',
+  config: LABELS,
+  live: `${LABELS}&firesteel=live`,
+};
+
+/** Asks for each machine in turn. With a limit, it ends after that many answers. */
 const EACH_MACHINE = `local requests, sent, answered, limit = {}, 0, 0, 0
 function init(args)
+  if wrk.path == "/ignition" then wrk.headers["Accept"] = "application/vnd.coreos.ignition+json;version=3.5.0, */*;q=0.1" end
   for n = 0, tonumber(args[1]) - 1 do
     local mac = string.format("52-54-00-00-%02x-%02x", math.floor(n / 256), n % 256)
-    local rest = string.format("&uuid=00000000-0000-4000-8000-%012x&hostname_hex=6e6f6465&domain_hex=&serial_hex=435a3132&arch=x86_64&firesteel_vendor=51454d55&firesteel_platform=efi", n)
-    requests[#requests + 1] = wrk.format("GET", wrk.path .. "?mac=" .. mac .. rest)
+    local uuid = string.format("00000000-0000-4000-8000-%012x", n)
+    requests[#requests + 1] = wrk.format("GET", wrk.path .. "?mac=" .. mac .. "&uuid=" .. uuid .. "&" .. args[3])
   end
   limit = tonumber(args[2])
   if limit == 0 then response = nil end
@@ -75,10 +87,12 @@ const PROFILES = {
   os: { os: { name: 'flatcar', version: '1.2.3' }, boot: { args: ['console=ttyS0'] } },
   Mustache: { ignition_id: 'node.bu.mustache' },
   Go: { ignition_id: 'node.yaml' },
+  'os and Mustache': { os: { name: 'flatcar', version: '1.2.3' }, ignition_id: 'node.bu.mustache' },
 };
 
-const groupOf = (n, profile = 'node') => ({
-  profile,
+const groupOf = (n) => ({
+  id: `node${n}`,
+  profile: 'node',
   selector: { mac: macOf(n) },
   metadata: { hostname: `node${n}`, ip: `10.0.${n >> 8}.${n & 255}` },
 });
@@ -86,19 +100,20 @@ const groupOf = (n, profile = 'node') => ({
 function fleet(t, machines, profile) {
   return dataDirectory(t, {
     ...Object.fromEntries(Array.from({ length: machines }, (_, n) => [`groups/node${n}.json`, groupOf(n)])),
-    'profiles/node.json': { ...PROFILES[profile], ssh_authorized_keys: [newSshKey('ops')] },
+    'profiles/node.json': { id: 'node', ...PROFILES[profile], ssh_authorized_keys: [newSshKey('ops')] },
     'ignition/node.bu.mustache': butane((name) => `{{${name}}}`),
     'ignition/node.yaml': butane((name) => `{{.${name}}}`),
     'each-machine.lua': EACH_MACHINE,
   });
 }
 
-/** Starts Node with the arguments for a free port, with its log going to a file. */
-async function listening(t, root, argsFor) {
+/** Starts a program with the arguments for a free port, with its log going to a file. */
+async function listening(t, root, argsFor, program = process.execPath) {
   const port = await freePort();
-  const stdio = ['ignore', openSync(join(root, 'log'), 'w'), 'inherit'];
+  const log = openSync(join(root, `${port}.log`), 'w');
+  const stdio = ['ignore', log, log];
   const started = performance.now();
-  const child = spawn(process.execPath, argsFor(port), { env: plainEnv(), stdio });
+  const child = spawn(program, argsFor(port), { env: plainEnv(), stdio });
   const exited = once(child, 'exit');
   const stop = () => child.kill('SIGKILL') && exited;
   t.teardown(stop);
@@ -123,34 +138,31 @@ const ours = (t, root) =>
     '127.0.0.1:0',
   ]);
 
-async function perSecond(root, url, machines, limit = 0) {
+/** `work` is a data directory, how many machines ask, for which path and with which query. */
+async function perSecond({ root, machines, path, query }, { origin }, { limit = 0, connections = CONNECTIONS } = {}) {
   const args = [
     '-t1',
-    `-c${CONNECTIONS}`,
+    `-c${connections}`,
     `-d${limit ? 120 : SECONDS}s`,
+    '--timeout=60s',
     '-s',
     join(root, 'each-machine.lua'),
-    url,
-    '--',
-    machines,
-    limit,
   ];
+  args.push(origin + path, '--', machines, limit, query);
   const started = performance.now();
   const { stdout } = await promisify(execFile)('wrk', args.map(String));
   if (/Non-2xx|Socket errors/.test(stdout)) throw new Error(`wrk met errors:\n${stdout}`);
   return limit ? limit / ((performance.now() - started) / 1000) : Number(/Requests\/sec:\s+([\d.]+)/.exec(stdout)[1]);
 }
 
-const median = (numbers) => numbers.toSorted((a, b) => a - b)[numbers.length >> 1];
-
 /** Turn by turn with a bare server that sends as many bytes, so that both meet the same noise. */
-async function besideBare(t, root, url, machines) {
-  const { length } = await (await fetch(`${url}?mac=${macOf(0)}`)).text();
-  const bare = await listening(t, root, (port) => ['-e', BARE, port, length]);
+async function besideBare(t, work, server) {
+  const { length } = await (await fetch(`${server.origin}${work.path}?mac=${macOf(0)}&${work.query}`)).text();
+  const bare = await listening(t, work.root, (port) => ['-e', BARE, port, length]);
   const rates = { ours: [], theirs: [] };
   for (let round = 0; round < ROUNDS; round++) {
-    rates.ours.push(await perSecond(root, url, machines));
-    rates.theirs.push(await perSecond(root, `${bare.origin}/`, machines));
+    rates.ours.push(await perSecond(work, server));
+    rates.theirs.push(await perSecond(work, bare));
   }
   await bare.stop();
   return { ours: median(rates.ours), theirs: median(rates.theirs), peer: 'bare node:http', unit: 'requests/s' };
@@ -158,33 +170,58 @@ async function besideBare(t, root, url, machines) {
 
 export async function benchScripts(t) {
   const rows = [];
-  for (const [machines, profile] of [
-    [3, 'plain'],
-    [FLEET, 'plain'],
-    [3, 'os'],
-    [FLEET, 'os'],
-  ]) {
-    const root = fleet(t, machines, profile);
-    const server = await ours(t, root);
-    const work = `/ipxe, ${machines} groups, ${profile} profile`;
-    rows.push({ work, ...(await besideBare(t, root, `${server.origin}/ipxe`, machines)) });
-    if (machines === FLEET) rows.push({ work: `${work}: peak memory`, ours: server.peakMegabytes(), unit: 'MB' });
-    await server.stop();
+  for (const profile of ['plain', 'os']) {
+    for (const machines of [3, FLEET]) {
+      const root = fleet(t, machines, profile);
+      const server = await ours(t, root);
+      const work = `/ipxe, ${machines} groups, ${profile} profile`;
+      rows.push({ work, ...(await besideBare(t, { root, machines, path: '/ipxe', query: QUERIES.script }, server)) });
+      if (machines === FLEET) rows.push({ work: `${work}: peak memory`, ours: server.peakMegabytes(), unit: 'MB' });
+      await server.stop();
+    }
   }
   return rows;
 }
 
 export async function benchIgnition(t) {
   const rows = [];
-  for (const profile of ['Mustache', 'Go']) {
-    const root = fleet(t, FLEET, profile);
-    const server = await ours(t, root);
-    const [work, url] = [`/ignition, ${FLEET} machines, ${profile} Butane`, `${server.origin}/ignition`];
-    const first = await perSecond(root, url, FLEET, FLEET);
-    const repeat = await besideBare(t, root, url, FLEET);
+  for (const [profile, query] of Object.entries({
+    Mustache: QUERIES.config,
+    Go: QUERIES.config,
+    'os and Mustache': QUERIES.live,
+  })) {
+    const load = { root: fleet(t, FLEET, profile), machines: FLEET, path: '/ignition', query };
+    const server = await ours(t, load.root);
+    const work = `/ignition, ${FLEET} machines, ${profile}`;
+    const first = await perSecond(load, server, { limit: FLEET });
+    const repeat = await besideBare(t, load, server);
     rows.push({ ...repeat, work: `${work}: first`, ours: first }, { ...repeat, work: `${work}: repeat` });
     rows.push({ work: `${work}: peak memory`, ours: server.peakMegabytes(), unit: 'MB' });
     await server.stop();
+  }
+  return rows;
+}
+
+/** matchbox reads every group for each request, so with many it gets few connections, or none would end in a round. */
+export async function benchMatchbox(t) {
+  const rows = [];
+  for (const [profile, path, query] of [
+    ['plain', '/ipxe', QUERIES.script],
+    ['Go', '/ignition', QUERIES.config],
+  ]) {
+    for (const machines of [3, FLEET]) {
+      const load = { root: fleet(t, machines, profile), machines, path, query };
+      const flags = (port) => [`-address=127.0.0.1:${port}`, `-data-path=${load.root}`, '-assets-path='];
+      const [server, peer] = [await ours(t, load.root), await listening(t, load.root, flags, process.env.MATCHBOX_BIN)];
+      const rates = { ours: [], theirs: [] };
+      for (let round = 0; round < MATCHBOX_ROUNDS; round++) {
+        rates.ours.push(await perSecond(load, server));
+        rates.theirs.push(await perSecond(load, peer, machines === FLEET ? { connections: 2 } : {}));
+      }
+      await Promise.all([server.stop(), peer.stop()]);
+      const work = `${path}, ${machines} groups`;
+      rows.push({ work, ours: median(rates.ours), theirs: median(rates.theirs), peer: 'matchbox', unit: 'requests/s' });
+    }
   }
   return rows;
 }

@@ -6,7 +6,7 @@ import { benchAdmin } from './admin.js';
 import { benchAssets } from './assets.js';
 import { benchCluster } from './cluster.js';
 import { benchCrowd } from './crowd.js';
-import { benchCatalog, benchIgnition, benchScripts } from './http.js';
+import { benchCatalog, benchIgnition, benchMatchbox, benchScripts } from './http.js';
 import { benchPuts } from './puts.js';
 import { benchStorm } from './storm.js';
 import { benchTftp } from './tftp.js';
@@ -17,6 +17,7 @@ const wrk = { wrk: 'apt-get install wrk' };
 const BENCHMARKS = {
   scripts: [benchScripts, wrk],
   ignition: [benchIgnition, wrk],
+  ...(process.env.MATCHBOX_BIN && { matchbox: [benchMatchbox, wrk] }),
   catalog: [benchCatalog, {}],
   puts: [benchPuts, {}],
   admin: [benchAdmin, {}],

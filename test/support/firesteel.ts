@@ -6,12 +6,18 @@ import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
+import processOnSpawn from 'process-on-spawn';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 export const CLI = `${ROOT}dist/cli/main.js`;
 
 /** Without tap's loaders, which would slow each start. */
-export const plainEnv = (more = {}) => ({ ...process.env, NODE_OPTIONS: '', ...more });
+export const plainEnv = (more = {}) => ({ ...process.env, PLAIN_NODE_OPTIONS: more.NODE_OPTIONS ?? '', ...more });
+
+// tap writes them into each child's NODE_OPTIONS by the same hook, whatever `env` says.
+processOnSpawn.addListener(({ env }) => {
+  env.NODE_OPTIONS = env.PLAIN_NODE_OPTIONS ?? env.NODE_OPTIONS ?? '';
+});
 
 /** Runs the built command to its end. */
 export function firesteel(args, { env, ...options } = {}) {
