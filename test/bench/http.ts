@@ -8,9 +8,8 @@ import { CLI, eventually, freePort, plainEnv } from '../support/firesteel.js';
 import { median } from './median.js';
 
 const FLEET = 10_000;
-const ROUNDS = 7;
+const ROUNDS = 13;
 const MATCHBOX_ROUNDS = 3;
-const SECONDS = 2;
 const CONNECTIONS = 32;
 
 const BARE = `const body = Buffer.alloc(Number(process.argv[2]), 'x');
@@ -139,11 +138,15 @@ const ours = (t, root) =>
   ]);
 
 /** `work` is a data directory, how many machines ask, for which path and with which query. */
-async function perSecond({ root, machines, path, query }, { origin }, { limit = 0, connections = CONNECTIONS } = {}) {
+async function perSecond(
+  { root, machines, path, query },
+  { origin },
+  { limit = 0, seconds = 1, connections = CONNECTIONS } = {},
+) {
   const args = [
     '-t1',
     `-c${connections}`,
-    `-d${limit ? 120 : SECONDS}s`,
+    `-d${limit ? 120 : seconds}s`,
     '--timeout=60s',
     '-s',
     join(root, 'each-machine.lua'),
@@ -155,17 +158,27 @@ async function perSecond({ root, machines, path, query }, { origin }, { limit = 
   return limit ? limit / ((performance.now() - started) / 1000) : Number(/Requests\/sec:\s+([\d.]+)/.exec(stdout)[1]);
 }
 
-/** Turn by turn with a bare server that sends as many bytes, so that both meet the same noise. */
+/** The round with the median ratio. Its two halves are a second apart, so both met the same noise. */
+async function turnByTurn(count, ours, theirs) {
+  const rounds = new Map();
+  for (let round = 0; round < count; round++) {
+    const rates = { ours: await ours(), theirs: await theirs(), unit: 'requests/s' };
+    rounds.set(rates.ours / rates.theirs, rates);
+  }
+  return rounds.get(median([...rounds.keys()]));
+}
+
+/** The bare server sends as many bytes. */
 async function besideBare(t, work, server) {
   const { length } = await (await fetch(`${server.origin}${work.path}?mac=${macOf(0)}&${work.query}`)).text();
   const bare = await listening(t, work.root, (port) => ['-e', BARE, port, length]);
-  const rates = { ours: [], theirs: [] };
-  for (let round = 0; round < ROUNDS; round++) {
-    rates.ours.push(await perSecond(work, server));
-    rates.theirs.push(await perSecond(work, bare));
-  }
+  const rates = await turnByTurn(
+    ROUNDS,
+    () => perSecond(work, server),
+    () => perSecond(work, bare),
+  );
   await bare.stop();
-  return { ours: median(rates.ours), theirs: median(rates.theirs), peer: 'bare node:http', unit: 'requests/s' };
+  return { ...rates, peer: 'bare node:http' };
 }
 
 export async function benchScripts(t) {
@@ -213,14 +226,15 @@ export async function benchMatchbox(t) {
       const load = { root: fleet(t, machines, profile), machines, path, query };
       const flags = (port) => [`-address=127.0.0.1:${port}`, `-data-path=${load.root}`, '-assets-path='];
       const [server, peer] = [await ours(t, load.root), await listening(t, load.root, flags, process.env.MATCHBOX_BIN)];
-      const rates = { ours: [], theirs: [] };
-      for (let round = 0; round < MATCHBOX_ROUNDS; round++) {
-        rates.ours.push(await perSecond(load, server));
-        rates.theirs.push(await perSecond(load, peer, machines === FLEET ? { connections: 2 } : {}));
-      }
+      const patience = { seconds: 3, ...(machines === FLEET && { connections: 2 }) };
+      await perSecond(load, server, { limit: FLEET });
+      const rates = await turnByTurn(
+        MATCHBOX_ROUNDS,
+        () => perSecond(load, server),
+        () => perSecond(load, peer, patience),
+      );
       await Promise.all([server.stop(), peer.stop()]);
-      const work = `${path}, ${machines} groups`;
-      rows.push({ work, ours: median(rates.ours), theirs: median(rates.theirs), peer: 'matchbox', unit: 'requests/s' });
+      rows.push({ work: `${path}, ${machines} groups`, ...rates, peer: 'matchbox' });
     }
   }
   return rows;
