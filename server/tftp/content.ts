@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { type BigIntStats, fstat, read } from 'node:fs';
+import { type BigIntStats, fstatSync, read } from 'node:fs';
 import type { FileHandle } from 'node:fs/promises';
 import { promisify } from 'node:util';
 import { fault } from '../source/diagnostic.js';
@@ -16,7 +16,9 @@ export type Source = OpenFile | Buffer;
 /** A source as any thread can read it, for as long as its handle is open. */
 export type Readable = { fd: number; identity: string } | Buffer;
 
-const [statOf, readFrom] = [promisify(fstat), promisify(read)];
+const readFrom = promisify(read);
+/** The kernel has an open file's status at hand, so a trip to the thread pool would cost many times the call. */
+const statusOf = (fd: number) => fstatSync(fd, { bigint: true });
 
 /** Bytes that never change: a read fails rather than return others. */
 export interface Content {
@@ -33,13 +35,13 @@ export function rewritten(before: BigIntStats, now: BigIntStats): boolean {
   return now.ctimeNs !== before.ctimeNs && now.nlink === before.nlink;
 }
 
-export async function contentOf(source: Readable): Promise<Content> {
+export function contentOf(source: Readable): Content {
   if (Buffer.isBuffer(source)) {
     const key = createHash('sha256').update(source).digest('base64');
     return { key, size: source.length, read: async (position, length) => source.subarray(position, position + length) };
   }
   const { fd, identity } = source;
-  const opened = await statOf(fd, { bigint: true });
+  const opened = statusOf(fd);
   const size = Number(opened.size);
   return {
     key: `${identity} ${size} ${opened.ctimeNs}`,
@@ -47,7 +49,7 @@ export async function contentOf(source: Readable): Promise<Content> {
     async read(position, length) {
       const bytes = Buffer.allocUnsafeSlow(Math.min(length, size - position));
       const { bytesRead } = await readFrom(fd, bytes, 0, bytes.length, position);
-      if (bytesRead < bytes.length || rewritten(opened, await statOf(fd, { bigint: true }))) {
+      if (bytesRead < bytes.length || rewritten(opened, statusOf(fd))) {
         throw fault(
           undefined,
           'the file changed while it was being sent',

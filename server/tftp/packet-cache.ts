@@ -37,7 +37,7 @@ export function createPacketCache(): PacketCache {
   });
 
   async function contentIn(mode: string, file: Readable): Promise<Content> {
-    const content = await contentOf(file);
+    const content = contentOf(file);
     if (mode !== 'netascii') return content;
     return asNetascii(content, await netascii.forceFetch(content.key, { context: content }));
   }
