@@ -9,6 +9,8 @@ import type { Ending } from './transfer.js';
 /** The first thread takes this many transfers by itself. */
 const CROWD = 16;
 const IDLE_MS = 30_000;
+/** Its garbage dies young, and V8 would set 48 MB aside for that. */
+const SMALL_HEAP = { maxYoungGenerationSizeMb: 3 };
 const SECOND_THREAD = new URL('./second-thread.js', import.meta.url);
 
 export interface TwoThreadsOptions {
@@ -50,7 +52,9 @@ export function onTwoThreads({ first, settings, onError, idleMs = IDLE_MS }: Two
 
   function post(order: Order): void {
     try {
-      second ??= new Worker(SECOND_THREAD, { workerData: settings }).on('message', take).on('error', doWithout);
+      second ??= new Worker(SECOND_THREAD, { workerData: settings, resourceLimits: SMALL_HEAP })
+        .on('message', take)
+        .on('error', doWithout);
       second.postMessage(order);
     } catch (error) {
       doWithout(error);
