@@ -10,6 +10,7 @@ import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { findProgram } from '../support/programs.js';
 import { request } from '../tftp/client.js';
+import { median } from './median.js';
 
 const run = promisify(execFile);
 const ROOT = fileURLToPath(new URL('../..', import.meta.url));
@@ -107,8 +108,6 @@ async function megabytesPerSecond(
   if (bytes !== size * clients) throw new Error(`${server.name} sent ${bytes} bytes, not ${size * clients}`);
   return bytes / seconds / 1e6;
 }
-
-const median = (values: number[]) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
 
 /** The built server beside each peer that is installed. Needs a C compiler, for its client. */
 export async function benchTftp(): Promise<
