@@ -14,13 +14,14 @@ const DISK_BYTES = 16 * 1024 * 1024;
 const CONFIG_SECTOR = 1;
 const FROM_DISK = 'started from the disk';
 
-/** A boot sector that writes to the serial port and halts. */
+/** A boot sector that prints and halts. Straight to the serial port, it would mix with what the BIOS has yet to send. */
 function bootSector() {
   const code = [
     ...[0x31, 0xc0, 0x8e, 0xd8], // xor ax, ax; mov ds, ax
-    ...[0xbe, 0x20, 0x7c, 0xba, 0xf8, 0x03], // mov si, 0x7c20; mov dx, 0x3f8
-    ...[0xac, 0x84, 0xc0, 0x74, 0x03, 0xee, 0xeb, 0xf8], // next: lodsb; test al, al; jz end; out dx, al; jmp next
-    ...[0xf4, 0xeb, 0xfd], // end: hlt; jmp end
+    ...[0xbe, 0x20, 0x7c, 0x31, 0xdb], // mov si, 0x7c20; xor bx, bx
+    ...[0xac, 0x84, 0xc0, 0x74, 0x06], // next: lodsb; test al, al; jz end
+    ...[0xb4, 0x0e, 0xcd, 0x10, 0xeb, 0xf5], // mov ah, 0x0e; int 0x10; jmp next
+    ...[0xfb, 0xf4, 0xeb, 0xfc], // end: sti; hlt; jmp end
   ];
   const sector = Buffer.alloc(512);
   sector.set(code);
