@@ -4,13 +4,12 @@ import t from 'tap';
 import { dataDirectory, macOf, profileNamed } from '../support/data.js';
 import { unpackDebian } from '../support/debian.js';
 import { ETCD_PROGRAMS, startEtcd } from '../support/etcd.js';
-import { CLI, firesteel } from '../support/firesteel.js';
+import { CLI, firesteel, ROOT } from '../support/firesteel.js';
 import { createBareLan } from './dhcp-lan.js';
 import { buildGuest, GUEST_READY } from './guest.js';
 import { GUEST_ARGS, GUEST_FILES, GUEST_OS, needsLab } from './lab.js';
 import { BRIDGE, SERVER_ADDRESS } from './lan.js';
 import { powerOn } from './machine.js';
-import { loadClaims } from './replicas-load.js';
 
 const MAC = '52:54:00:a1:9c:ae';
 
@@ -41,8 +40,8 @@ t.test('a replica and then the leader of etcd die under load', needsLab(ETCD_PRO
   ]);
 
   const targets = [doomed, survivor].map(({ server: _, ...target }) => target);
-  const program = `await (${loadClaims})(${JSON.stringify(targets)}, '${MAC}')`;
-  const load = lan.host.start(process.execPath, ['--input-type=module', '--eval', program]);
+  const task = JSON.stringify({ replicas: targets, guestMac: MAC });
+  const load = lan.host.start(process.execPath, [...process.execArgv, `${ROOT}test/lab/replicas-load.ts`, task]);
   const acknowledged = () => load.records().filter(({ claim }) => claim);
   const more = (count) => {
     const wanted = acknowledged().length + count;
