@@ -102,3 +102,25 @@ t.test("variables, and no machine gets another's cached answer", async (t) => {
     t.equal((await get(`/generic?${query}$('"`)).body, `default own ${mac} ${rack} 1 ${query}%24%28%27%22`);
   }
 });
+
+t.test("each form of a group's configs stays its own, however they are asked for in turn", async (t) => {
+  const unit = { name: 'a.service', contents: '[Unit]\nDescription=naïve ☃' };
+  const file = { path: '/etc/größe', contents: { source: 'data:,x' } };
+  const { get } = await serve(
+    t,
+    dataDirectory(t, {
+      'groups/all.json': { profile: 'p' },
+      'profiles/p.json': { os: { name: 'flatcar' }, ignition_id: 'a.ign', generic_id: 'text' },
+      'ignition/a.ign': { ignition: { version: '3.3.0' }, storage: { files: [file] }, systemd: { units: [unit] } },
+      'generic/text': 'süß',
+    }),
+  );
+  for (const n of [1, 2, 1]) {
+    const { storage, systemd } = JSON.parse((await get(`/ignition?mac=${macOf(n)}&firesteel=live`)).body);
+    t.strictSame([storage.files[0], systemd.units[0]], [file, unit]);
+    const script = decodeURIComponent(storage.files[1].contents.source);
+    t.match(script, new RegExp(`^url='http://[\\d.:]+/report/hardware\\?mac=${macOf(n).replaceAll(':', '-')}'$`, 'm'));
+    t.strictSame(JSON.parse((await get(`/ignition?mac=${macOf(n)}`)).body).storage.files, [file]);
+    t.equal((await get(`/generic?mac=${macOf(n)}`)).body, 'süß');
+  }
+});
