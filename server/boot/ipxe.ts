@@ -33,6 +33,7 @@ echo No group selects this machine, so it goes on to its next boot device.
 exit 1
 `;
 
+/** What stands before and after the kernel's arguments, joined once. */
 const frames = new WeakMap<BootPlan, readonly [string, string]>();
 
 /** A line that fails ends this script, and the first script asks again. `imgfree` drops what that attempt had loaded. */

@@ -84,8 +84,8 @@ const formDecoded = (text: string) => percentDecode(text.replaceAll('+', ' '));
 type Query = Pick<BootRequest, 'labels' | 'rawQuery' | 'stage' | 'vendorHex' | 'platform'>;
 
 /**
- * Parts a query's labels from what firesteel's own scripts add to them. URLSearchParams would take a third of a
- * request's time, and not tell where a pair stands. Throws a BadRequest.
+ * Parts a query's labels from what firesteel's own scripts add to them. URLSearchParams is slower, and does not
+ * tell where a pair stands. Throws a BadRequest.
  */
 export function readQuery(query: string): Query {
   const labels = new Map<string, string>();
