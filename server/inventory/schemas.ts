@@ -36,7 +36,7 @@ const labelsOf = <T extends z.ZodType>(value: T) =>
   z.record(labelKey, value).refine((labels) => Object.keys(labels).length <= MAX_LABELS, `are more than ${MAX_LABELS}`);
 const macs = z.array(mac).min(1, 'names no MAC address').max(MAX_MACS, `are more than ${MAX_MACS}`);
 
-export const hardwareSchema = z
+const hardwareSchema = z
   .object({
     cpus: amount,
     cpuModel: fact.optional(),
@@ -58,7 +58,7 @@ export const hardwareSchema = z
   })
   .describe('As the machine reported it.');
 
-export const capacitySchema = z
+const capacitySchema = z
   .strictObject({
     architecture: architecture.optional(),
     cpus: amount.optional(),
@@ -71,7 +71,7 @@ export const capacitySchema = z
 export const STEP_KINDS = ['offer', 'loader', 'script', 'kernel', 'ignition', 'install', 'done', 'failed'] as const;
 export const STEP_OUTCOMES = ['ok', 'local', 'absent', 'held', 'refused', 'failed'] as const;
 
-export const stepSchema = z.object({
+const stepSchema = z.object({
   step: z.enum(STEP_KINDS),
   outcome: z
     .enum(STEP_OUTCOMES)
@@ -85,13 +85,13 @@ export const stepSchema = z.object({
   selector: z.string().optional().describe('Why the group matched: its selector then. Empty if it took every machine.'),
 });
 
-export const bootSchema = z.object({
+const bootSchema = z.object({
   startedAt: time,
   outcome: z.enum(['started', 'done', 'local', 'failed']).describe('failed: its last step did not go through.'),
   steps: z.array(stepSchema),
 });
 
-export const installSchema = z.object({
+const installSchema = z.object({
   state: z.enum(['installing', 'installed', 'failed']),
   at: time,
   profile: z.string(),
@@ -169,7 +169,7 @@ export const machinePatchSchema = z
   })
   .describe('What is left out stays as it is, and null removes.');
 
-export const requirementsSchema = z.strictObject({
+const requirementsSchema = z.strictObject({
   labels: z.record(z.string().max(MAX_FACT_LENGTH), text).optional().describe("Operators' labels, `zone` or `name`."),
   architecture: architecture.optional(),
   minCpus: amount.optional(),

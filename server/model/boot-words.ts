@@ -27,7 +27,7 @@ export function parseBootImage(line: string): BootImage {
 }
 
 /** iPXE has no quoting, so some words cannot reach the kernel at all. */
-export function unsafeForIpxe(text: string, at: () => Location): Diagnostic | undefined {
+function unsafeForIpxe(text: string, at: () => Location): Diagnostic | undefined {
   if (/[^\t\P{Cc}]/u.test(text)) {
     return error(
       at(),

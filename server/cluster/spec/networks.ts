@@ -24,7 +24,7 @@ export const NODE_PREFIX = 24;
 /** The controller-manager hands out at most 2^16 nodes' ranges, and the API server keeps at most 2^20 addresses. */
 const PREFIXES = { pod_cidr: [NODE_PREFIX - 16, NODE_PREFIX], service_cidr: [12, 28] } as const;
 
-export function networkOf(cidr: string): Network | undefined {
+function networkOf(cidr: string): Network | undefined {
   const [, address = '', prefix] = /^(.*)\/([12]?\d|3[0-2])$/.exec(cidr.trim()) ?? [];
   return isIPv4(address) ? { address, netmask: netmaskOf(Number(prefix)) } : undefined;
 }
