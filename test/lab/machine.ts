@@ -44,18 +44,22 @@ const FIRMWARE = {
 /** Powers on an emulated machine that boots from the network first, and has a `disk` if it is given a file. Its `output` is the serial console. It stops when the LAN does. */
 export function powerOn(lan, { firmware, mac, serial, uuid, disk }) {
   const { program, cpu, words, nic } = FIRMWARE[firmware];
-  const machine = lan.host.start(program, [
-    ...['-accel', 'tcg', '-cpu', cpu, '-m', '512', '-nodefaults', '-no-reboot'],
-    ...['-display', 'none', '-serial', 'stdio'],
-    ...['-netdev', `tap,id=n,ifname=${lan.addPort()},script=no,downscript=no`],
-    ...['-device', `virtio-net-pci,netdev=n,mac=${mac},bootindex=1${nic}`],
-    ...(disk
-      ? ['-drive', `if=none,id=d,format=raw,file=${disk}`, '-device', 'virtio-blk-pci,drive=d,bootindex=2']
-      : []),
-    ...(serial ? ['-smbios', `type=1,serial=${serial.replaceAll(',', ',,')}`] : []),
-    ...(uuid ? ['-uuid', uuid] : []),
-    ...words,
-  ]);
+  const machine = lan.host.start(
+    program,
+    [
+      ...['-accel', 'tcg', '-cpu', cpu, '-m', '512', '-nodefaults', '-no-reboot'],
+      ...['-display', 'none', '-serial', 'stdio'],
+      ...['-netdev', `tap,id=n,ifname=${lan.addPort()},script=no,downscript=no`],
+      ...['-device', `virtio-net-pci,netdev=n,mac=${mac},bootindex=1${nic}`],
+      ...(disk
+        ? ['-drive', `if=none,id=d,format=raw,file=${disk}`, '-device', 'virtio-blk-pci,drive=d,bootindex=2']
+        : []),
+      ...(serial ? ['-smbios', `type=1,serial=${serial.replaceAll(',', ',,')}`] : []),
+      ...(uuid ? ['-uuid', uuid] : []),
+      ...words,
+    ],
+    { isConsole: true },
+  );
 
   /** Waits for the guest, and runs a command in it as `core`. */
   async function ssh(keyFile, command) {

@@ -1,6 +1,7 @@
 import { execFileSync, spawn } from 'node:child_process';
 import { EventEmitter, once } from 'node:events';
 import { stripVTControlCharacters } from 'node:util';
+import { createPlainText } from '../../server/vm/console-text.js';
 import { findProgram } from './programs.js';
 
 /** What namespaces take, for `needs(NAMESPACE_PROGRAMS, { root: true })`. */
@@ -19,9 +20,10 @@ const tailOf = ({ name, output }) =>
 
 /**
  * A child process with its output kept. The kernel ends it when this process ends, by whatever signal. It joins
- * `neighbours`, whose last output is shown when a wait fails.
+ * `neighbours`, whose last output is shown when a wait fails. A console's escape sequences are left out, since SeaBIOS's
+ * timer may move the cursor in the middle of any word.
  */
-function launch(name, command, neighbours, { ipc = false, ...options } = {}) {
+function launch(name, command, neighbours, { ipc = false, isConsole = false, ...options } = {}) {
   const stdio = ['pipe', 'pipe', 'pipe', ...(ipc ? ['ipc'] : [])];
   // tap adds its loaders to every child's NODE_OPTIONS.
   const words = ['--pdeathsig', 'KILL', 'env', '-u', 'NODE_OPTIONS', ...command];
@@ -60,8 +62,9 @@ function launch(name, command, neighbours, { ipc = false, ...options } = {}) {
     },
   };
   for (const stream of [child.stdout, child.stderr]) {
+    const shown = isConsole ? createPlainText() : String;
     stream.setEncoding('utf8').on('data', (text) => {
-      program.output += text;
+      program.output += shown(text);
       changes.emit('change');
     });
   }
