@@ -85,7 +85,14 @@ t.test('the editor of groups and profiles', needsChromium, async (t) => {
     await button(page, 'New profile').click();
     await page.getByLabel('Name').fill('rescue');
     await page.keyboard.press('Enter');
-    await page.getByRole('textbox', { name: 'Text of the profile' }).fill(JSON.stringify(profileNamed('live')));
+    const [box, text] = [
+      page.getByRole('textbox', { name: 'Text of the profile' }),
+      JSON.stringify(profileNamed('live')),
+    ];
+    // The editor places its caret as it opens, which can undo the selection that `fill` replaces.
+    await box.and(page.locator(':focus')).waitFor();
+    await box.fill(text);
+    t.equal(await box.inputValue(), text);
     await button(page, 'Save').click();
     await page.getByRole('link', { name: 'rescue' }).waitFor();
     t.same(JSON.parse(read('profiles/rescue.json')), profileNamed('live'));
