@@ -14,13 +14,13 @@ const textOf = (catalog, folder, name) =>
     .join('');
 
 t.test('a link that leads out of a folder of configs is entered only for a config that is named', async (t) => {
-  const root = dataDirectory(t, { 'usr/lib/x': 'x', 'shared/a': 'A', 'generic/real/b': 'B' });
-  for (const [name, target] of Object.entries({ usr: '../usr', shared: '../shared', alias: 'real' })) {
+  const root = dataDirectory(t, { 'usr/lib/x': 'x', 'common/a': 'A', 'generic/real/b': 'B' });
+  for (const [name, target] of Object.entries({ usr: '../usr', common: '../common', alias: 'real' })) {
     symlinkSync(target, join(root, 'generic', name));
   }
   const catalog = new Catalog(root);
-  t.equal(textOf(catalog, 'generic', 'shared/a'), 'A');
-  t.strictSame([...catalog.configFiles.generic.names()].sort(), ['alias/b', 'real/b', 'shared/a']);
+  t.equal(textOf(catalog, 'generic', 'common/a'), 'A');
+  t.strictSame([...catalog.configFiles.generic.names()].sort(), ['alias/b', 'common/a', 'real/b']);
 });
 
 t.test('a tree follows its links as they come, change and go', async (t) => {
